@@ -1,0 +1,26 @@
+"""How long work tells whoever is watching where it stands."""
+
+from typing import Protocol
+
+
+class Reporter(Protocol):
+    def progress(self, done: float, total: float, message: str = "") -> None:
+        """Cheap enough to call for every batch. A total of 0 means that it is unknown."""
+
+    def log(self, text: str) -> None: ...
+
+    def point(self, series: str, x: float, y: float) -> None:
+        """Add a point to a live curve, such as the training loss."""
+
+
+class Silent:
+    """The reporter for work that nobody watches."""
+
+    def progress(self, done: float, total: float, message: str = "") -> None:
+        pass
+
+    def log(self, text: str) -> None:
+        pass
+
+    def point(self, series: str, x: float, y: float) -> None:
+        pass
