@@ -1,0 +1,56 @@
+"""Every recipe, with its options and the papers' settings."""
+
+from dataclasses import replace
+
+from models_app.ml.options import Option, Preset, Recipe
+
+DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-mpnet-base-v2"
+MULTILINGUAL_BERT = "google-bert/bert-base-multilingual-cased"
+
+ENCODER = Option("model", "Model", DEFAULT_ENCODER, "A name on the Hugging Face hub, or a folder.", required=True)
+BERT = replace(ENCODER, default=MULTILINGUAL_BERT)
+MAX_LENGTH = Option("max_length", "Length limit", 256, "Tokens read of each post.", minimum=8, maximum=8192)
+GRID = Option("grid", "Values of C", "short", "short: 1, 10. pelicon: nine from 0.1 to 500.", ("short", "pelicon"))
+BALANCED = Option("balanced", "Balance the classes", True, "Weigh rare classes up while training.")
+PELICON_LINEAR = {"grid": "pelicon", "balanced": False}
+
+EPOCHS = Option("epochs", "Epochs", 3, minimum=1, maximum=1000)
+BATCH_SIZE = Option("batch_size", "Batch size", 16, minimum=1, maximum=4096)
+LEARNING_RATE = Option("learning_rate", "Learning rate", 3e-5, minimum=1e-8, maximum=1)
+DROPOUT = Option("dropout", "Dropout", 0.1, maximum=0.9)
+WEIGHT_DECAY = Option("weight_decay", "Weight decay", 0.01, maximum=1)
+WARMUP = Option("warmup", "Warm-up", 0.1, "The share of steps over which the learning rate rises.", maximum=1)
+BEST_EPOCH = Option("best_epoch", "Keep the best epoch", True, "Judged on the validation posts.")
+FREEZE_WORDS = Option("freeze_words", "Freeze the word table", True, "Much faster with a large vocabulary.")
+
+CATALOGUE = (
+    Recipe(
+        "ngram",
+        "N-grams",
+        "Everyday",
+        "TF-IDF of word and character n-grams with a linear model. Trains in seconds and needs no download.",
+        "ngram:Ngram",
+        options=(
+            Option("features", "Features", "both", choices=("both", "word", "char")),
+            Option("learner", "Learner", "logistic", choices=("logistic", "svm")),
+            GRID,
+            BALANCED,
+        ),
+        presets=tuple(
+            Preset(
+                f"pelicon-{short}-{features}",
+                f"Pelicon's {short}-{features}",
+                {"features": features, "learner": learner, **PELICON_LINEAR},
+            )
+            for short, learner in (("svm", "svm"), ("lr", "logistic"))
+            for features in ("word", "char")
+        ),
+    ),
+    Recipe(
+        "majority",
+        "Majority class",
+        "Pelicon",
+        "Gives every post the commonest class: the floor that any model must beat.",
+        "simple:Majority",
+    ),
+)
