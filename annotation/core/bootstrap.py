@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
 
 RESAMPLES = 1000
 MIN_CLUSTERS = 8
@@ -86,6 +87,12 @@ class Bootstrap:
             by_group[:, index] = np.bincount(self._group_of_row, column, self._groups)
         return (self._weights @ by_group).reshape(self._resamples, *array.shape[1:])
 
+    def tally(self, rows: Ints, columns: Ints, values: ArrayLike, width: int) -> Floats:
+        """`totals` of a sparse (rows, width) table, given as its cells: (resamples, width)."""
+        cells = self._group_of_row[rows] * width + columns
+        by_group = np.bincount(cells, np.asarray(values, dtype=float), self._groups * width)
+        return self._weights @ by_group.reshape(self._groups, width)
+
     def row_weights(self) -> Iterator[Floats]:
         """Blocks (some resamples, rows) of weights, for a statistic that is no function of sums."""
         step = max(1, BLOCK_CELLS // max(1, self.n))
@@ -98,15 +105,26 @@ class Bootstrap:
         with np.errstate(divide="ignore", invalid="ignore"):
             return self.figure(float(statistic(array.sum(axis=0))), statistic(self.totals(array)), undefined)
 
-    def figure(self, value: float, draws: ArrayLike, undefined: str, rows: NDArray[np.bool_] | None = None) -> Figure:
+    def mean(self, values: ArrayLike, undefined: str, rows: Ints | None = None) -> Figure:
+        """The mean of `values`, which belong to `rows` where those are not all."""
+        array = np.asarray(values, dtype=float)
+        if not len(array):
+            return Figure.undefined(undefined)
+        rows = np.arange(self.n) if rows is None else rows
+        sums, counts = (self.tally(rows, np.zeros_like(rows), part, 1)[:, 0] for part in (array, np.ones_like(array)))
+        with np.errstate(invalid="ignore"):
+            return self.figure(float(array.mean()), sums / counts, undefined, rows)
+
+    def figure(self, value: float, draws: ArrayLike, undefined: str, rows: NDArray[Any] | None = None) -> Figure:
         """`value` with the interval of its resampled `draws`, or the reason `undefined` if it is NaN.
 
-        `rows` marks the rows that the statistic uses, where those are not all.
+        `rows` (a mask or indices) picks the rows that the statistic uses, where those are not all.
         """
-        n = self.n if rows is None else int(rows.sum())
+        groups = self._group_of_row if rows is None else self._group_of_row[rows]
+        n = len(groups)
         if not np.isfinite(value):
             return Figure.undefined(undefined, n)
-        clusters = self._groups if rows is None else int(np.count_nonzero(np.bincount(self._group_of_row[rows])))
+        clusters = int(np.count_nonzero(np.bincount(groups)))
         draws = np.asarray(draws, dtype=float)
         defined = draws[np.isfinite(draws)]
         if clusters < MIN_CLUSTERS:

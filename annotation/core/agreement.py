@@ -1,0 +1,129 @@
+"""Krippendorff's alpha, raw agreement and Fleiss' kappa, with missing ratings and bootstrap intervals.
+
+All three are functions of sums over units, so a thousand resamples cost one matrix product. An array of "estimates"
+holds a statistic on the data itself first and on each resample after it, with NaN where it is undefined.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from annotation.core.bootstrap import Bootstrap, Figure, Floats, Ints
+from annotation.core.ratings import Ratings, pairs_within
+
+NO_OVERLAP = "No post has answers from two people."
+NO_REPEATS = "Nobody has answered the same post twice."
+NO_VARIATION = "All the answers are the same, so agreement cannot be told from chance."
+
+
+class Agreement:
+    """Agreement among ratings of the same unit: a post, or with `within_rater` one person's repeats of a post.
+
+    `bootstrap` has a row a post. Units with a single rating say nothing about agreement and are left out.
+    """
+
+    def __init__(self, ratings: Ratings, bootstrap: Bootstrap, within_rater: bool = False) -> None:
+        self._scale, self._bootstrap = ratings.scale, bootstrap
+        self._width = max(1, len(ratings.scale.values))
+        self._no_units = NO_REPEATS if within_rater else NO_OVERLAP
+        units_per_post = int(ratings.rater.max(initial=0)) + 1 if within_rater else 1
+        unit = ratings.post * units_per_post + (ratings.rater if within_rater else 0)
+
+        # A cell is one answer within one unit, with the number of ratings that gave it.
+        cells, count = np.unique(unit * self._width + ratings.value, return_counts=True)
+        unit, value = np.divmod(cells, self._width)
+        unit_index = np.cumsum(np.diff(unit, prepend=-1) > 0) - 1
+        size = np.bincount(unit_index, count)[unit_index]
+        pairable = size > 1
+        self._unit, self._value, self._count, self._size = (array[pairable] for array in (unit, value, count, size))
+        self._post = self._unit // units_per_post
+        self.posts: Ints = self._post[np.diff(self._post, prepend=-1) > 0]
+
+    @property
+    def alpha(self) -> Figure:
+        return self.figure(self.alpha_estimates)
+
+    @property
+    def raw(self) -> Figure:
+        """The share of pairs of ratings that are identical. Each unit counts once, however many rated it."""
+        return self.figure(self._raw)
+
+    @property
+    def fleiss(self) -> Figure:
+        """Nominal at every level. Where units differ in their number of ratings, each unit counts once."""
+        chance = (self._shares**2).sum(axis=1)
+        return self.figure(1 - _ratio(1 - self._raw, 1 - chance))
+
+    def share(self, value: int) -> Figure:
+        """How often the answer with this index is given on the compared units."""
+        return self.figure(self._shares[:, value])
+
+    @property
+    def disputed(self) -> Ints:
+        """The posts with two different answers."""
+        return np.unique(self._post[self._clashes[0]])
+
+    @property
+    def coincidences(self) -> Floats:
+        """Krippendorff's (values, values) matrix: how often two answers meet in a unit."""
+        low, high, weight = self._clashes
+        matrix = np.bincount(self._value[low] * self._width + self._value[high], weight, self._width**2)
+        matrix = matrix.reshape(self._width, self._width)
+        same = np.bincount(self._value, self._count * (self._count - 1) / (self._size - 1), self._width)
+        return matrix + matrix.T + np.diag(same)
+
+    @cached_property
+    def alpha_estimates(self) -> Floats:
+        if not len(self.posts):
+            return self._raw
+        totals = self._sums(self._post, self._value, self._count, self._width)
+        observed, expected = self._by_rank(totals) if self._scale.level == "ordinal" else self._by_distance(totals)
+        return 1 - _ratio((totals.sum(axis=1) - 1) * observed, expected)
+
+    def figure(self, estimates: Floats) -> Figure:
+        reason = NO_VARIATION if len(self.posts) else self._no_units
+        return self._bootstrap.figure(float(estimates[0]), estimates[1:], reason, self.posts)
+
+    def _by_distance(self, totals: Floats) -> tuple[Floats, Floats]:
+        low, high, weight = self._clashes
+        distances = self._scale.distances
+        disagreement = 2 * weight * distances[self._value[low], self._value[high]]
+        observed = self._sums(self._post[low], np.zeros_like(low), disagreement, 1)[:, 0]
+        return observed, ((totals @ distances) * totals).sum(axis=1)
+
+    def _by_rank(self, totals: Floats) -> tuple[Floats, Floats]:
+        """The ordinal distance is the squared gap between mid-ranks, which differ from resample to resample."""
+        low, high, weight = self._clashes
+        ranks = totals.cumsum(axis=1) - totals / 2
+        kinds, kind = np.unique(self._value[low] * self._width + self._value[high], return_inverse=True)
+        gaps = ranks[:, kinds // self._width] - ranks[:, kinds % self._width]
+        observed = (self._sums(self._post[low], kind, 2 * weight, len(kinds)) * gaps**2).sum(axis=1)
+        n = totals.sum(axis=1, keepdims=True)
+        return observed, 2 * (n * totals * (ranks - n / 2) ** 2).sum(axis=1)
+
+    @cached_property
+    def _clashes(self) -> tuple[Ints, Ints, Floats]:
+        """Every two cells of one unit, and what they add to the coincidence matrix."""
+        low, high = pairs_within(self._unit)
+        return low, high, self._count[low] * self._count[high] / (self._size[low] - 1)
+
+    @cached_property
+    def _raw(self) -> Floats:
+        agreeing = self._count * (self._count - 1) / (self._size * (self._size - 1))
+        return _ratio(self._sums(self._post, np.zeros_like(self._post), agreeing, 1)[:, 0], self._units.sum(axis=1))
+
+    @cached_property
+    def _units(self) -> Floats:
+        """(estimates, values): the units, each split among its answers."""
+        return self._sums(self._post, self._value, self._count / self._size, self._width)
+
+    @property
+    def _shares(self) -> Floats:
+        return _ratio(self._units, self._units.sum(axis=1, keepdims=True))
+
+    def _sums(self, posts: Ints, columns: Ints, values: Floats, width: int) -> Floats:
+        return np.vstack([np.bincount(columns, values, width), self._bootstrap.tally(posts, columns, values, width)])
+
+
+def _ratio(top: Floats, bottom: Floats) -> Floats:
+    return np.divide(top, bottom, out=np.full(top.shape, np.nan), where=bottom > 1e-12)

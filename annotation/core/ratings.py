@@ -1,0 +1,102 @@
+"""One field's ratings as arrays, and the scale that says how far apart two answers are."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from annotation.core.bootstrap import Floats, Ints
+from annotation.core.errors import UserError
+
+LEVELS = ("nominal", "ordinal", "interval", "ratio")
+SET_LEVEL = "masi"
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The answers that can occur, in their order: option codes, or for `SET_LEVEL` sets of them."""
+
+    level: str
+    values: tuple[Any, ...]
+
+    def __post_init__(self) -> None:
+        if self.level not in (*LEVELS, SET_LEVEL):
+            raise UserError(f"“{self.level}” is no level of measurement. Choose one of {', '.join(LEVELS)}.")
+        if self.level == "ratio" and any(value < 0 for value in self.values):
+            raise UserError("The ratio level needs option codes of 0 or more.")
+
+    @cached_property
+    def distances(self) -> Floats:
+        """(values, values). Not for the ordinal level, whose distances depend on how often each answer is given."""
+        if self.level == "nominal":
+            return 1 - np.eye(len(self.values))
+        if self.level == SET_LEVEL:
+            return _masi_distances(self.values)
+        codes = np.array(self.values, dtype=float)
+        gaps, sums = codes[:, None] - codes, codes[:, None] + codes
+        if self.level == "ratio":
+            gaps = np.divide(gaps, sums, out=np.zeros_like(gaps), where=sums > 0)
+        return gaps**2
+
+
+BINARY = Scale("nominal", (0, 1))
+
+
+def _masi_distances(sets: Sequence[Iterable[int]]) -> Floats:
+    """Passonneau's MASI: Jaccard's overlap, times 2/3 for a subset and 1/3 for sets that only intersect."""
+    codes = sorted({code for chosen in sets for code in chosen})
+    holds = np.array([[code in chosen for code in codes] for chosen in sets], dtype=float).reshape(
+        len(sets), len(codes)
+    )
+    shared, size = holds @ holds.T, holds.sum(axis=1)
+    union = size[:, None] + size - shared
+    nesting = np.where(shared == np.minimum(size[:, None], size), 2 / 3, 1 / 3)
+    return np.where(shared == union, 0, 1 - nesting * shared / np.maximum(union, 1))
+
+
+@dataclass(frozen=True)
+class Ratings:
+    """A row a rating, none for a missing one. `post` and `rater` count from 0; `value` indexes `scale.values`."""
+
+    post: Ints
+    rater: Ints
+    value: Ints
+    scale: Scale
+
+    @classmethod
+    def from_table(cls, table: Iterable[Sequence[Hashable]], scale: Scale) -> "Ratings":
+        """From a row a post and a column a rater, with None where there is no rating."""
+        index = {value: position for position, value in enumerate(scale.values)}
+        cells = [
+            (post, rater, index[value])
+            for post, row in enumerate(table)
+            for rater, value in enumerate(row)
+            if value is not None
+        ]
+        post, rater, value = np.array(cells, dtype=np.int64).reshape(-1, 3).T
+        return cls(post, rater, value, scale)
+
+    def __len__(self) -> int:
+        return len(self.post)
+
+    def __getitem__(self, rows: NDArray[Any]) -> "Ratings":
+        return Ratings(self.post[rows], self.rater[rows], self.value[rows], self.scale)
+
+    def choosing(self, code: int) -> "Ratings":
+        """The same ratings as a yes or no: is this option the answer, or among the answers?"""
+        is_set = self.scale.level == SET_LEVEL
+        chosen = np.array([code in value if is_set else code == value for value in self.scale.values], dtype=np.int64)
+        return replace(self, value=chosen[self.value], scale=BINARY)
+
+
+def pairs_within(groups: Ints) -> tuple[Ints, Ints]:
+    """The indices of every two rows of one group, each pair once and the earlier row first."""
+    order = np.argsort(groups, kind="stable")
+    ordered = groups[order]
+    later = np.searchsorted(ordered, ordered, side="right") - np.arange(len(groups)) - 1
+    first = np.repeat(np.arange(len(groups)), later)
+    step = np.arange(len(first)) - np.repeat(np.cumsum(later) - later, later) + 1
+    return order[first], order[first + step]
