@@ -1,0 +1,1 @@
+"""Talking to an LLM: prompts, requests, replies and batches. Nothing here imports Django."""

@@ -1,0 +1,54 @@
+"""Where requests go, and what must never travel with them or come back."""
+
+import ipaddress
+import socket
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from annotation.core.errors import UserError
+
+OPENAI_URL = "https://api.openai.com/v1"
+SHORTEST_SECRET = 8  # local servers take placeholders such as "x", and hiding those would garble replies
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    base_url: str
+    key: str = field(default="", repr=False)
+    operators: bool = False  # set in the environment, so the environment's other OpenAI headers may go there too
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.base_url).netloc.rpartition("@")[2]
+
+    def clean(self, text: str) -> str:
+        """The endpoint's words, fit to store and show: without the key, and without NUL, which PostgreSQL rejects."""
+        text = text.replace("\0", "")
+        return text.replace(self.key, "[key]") if len(self.key) >= SHORTEST_SECRET else text
+
+
+def check_url(url: str) -> None:
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
+        raise UserError("The endpoint must be an http:// or https:// address, such as http://localhost:8080/v1.")
+    if parts.username or parts.query or parts.fragment:
+        raise UserError("The endpoint's address cannot hold a password or a query. Give the key by itself.")
+
+
+def check_key(key: str) -> None:
+    if not (key.isascii() and key.isprintable()) or " " in key:
+        raise UserError("The key holds a space or another character that no key has. Copy it again.")
+
+
+def is_public(url: str) -> bool:
+    """Whether every address of the host lies outside this machine and its private networks."""
+    host = urlsplit(url).hostname
+    try:
+        addresses = socket.getaddrinfo(host, None)
+    except (OSError, UnicodeError):
+        raise UserError(f"The host {host} cannot be found.") from None
+    return all(ipaddress.ip_address(address[4][0]).is_global for address in addresses)
