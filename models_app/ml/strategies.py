@@ -1,0 +1,163 @@
+"""Which unlabelled posts to ask about next. The queue and its simulation both call `select`.
+
+A strategy is a function from a pool to positions in it, best first.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+from typing import Any
+
+import numpy as np
+
+NEAR_COPY = 0.9  # cosine similarity from which two posts are not served together
+SHORTLIST = 4  # candidates considered for each post served
+NO_ANSWER = -1
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The candidates, and whatever is known about them."""
+
+    size: int
+    vectors: Callable[[np.ndarray], Any]  # positions -> rows of length 1, dense or sparse; called on shortlists only
+    scores: np.ndarray | None = None  # (size, classes), deciding at the highest; None before there is a model
+    class_counts: np.ndarray | None = None  # labels so far, per class
+    llm_answers: np.ndarray | None = None  # (size,) a class, or NO_ANSWER
+    seed_hits: np.ndarray | None = None  # (size,) how many seed words a post contains
+
+
+Ranker = Callable[[Pool, int, np.random.Generator], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Strategy:
+    title: str
+    summary: str
+    rank: Ranker
+
+
+def select(strategy: str, pool: Pool, count: int, rng: np.random.Generator) -> np.ndarray:
+    """At most `count` positions in the pool, in serving order."""
+    if strategy == "random" or not pool.size:
+        return _random(pool, count, rng)
+    rank = STRATEGIES[strategy].rank if pool.scores is not None else _cold_start
+    return _without_near_copies(pool, rank(pool, 2 * count, rng))[:count]
+
+
+def centre_on_threshold(scores: np.ndarray, threshold: float) -> np.ndarray:
+    """Two-class scores, shifted in odds so that the threshold lies at one half: a model is least sure there."""
+    threshold = float(np.clip(threshold, 1e-6, 1 - 1e-6))
+    shifted = scores * np.array([threshold, 1 - threshold])
+    return shifted / shifted.sum(axis=1, keepdims=True)
+
+
+def _random(pool: Pool, count: int, rng: np.random.Generator) -> np.ndarray:
+    return rng.choice(pool.size, min(count, pool.size), replace=False)
+
+
+def _uncertainty(pool: Pool, count: int, rng: np.random.Generator) -> np.ndarray:
+    return _top(_doubt(pool), count, rng)
+
+
+def _likely_positives(pool: Pool, count: int, rng: np.random.Generator) -> np.ndarray:
+    scores = _scores(pool)
+    ordinary = 0 if scores.shape[1] == 2 or pool.class_counts is None else pool.class_counts.argmax()
+    return _top(-scores[:, ordinary], count, rng)
+
+
+def _diverse_uncertainty(pool: Pool, count: int, rng: np.random.Generator) -> np.ndarray:
+    doubt = _doubt(pool)
+    shortlist = _top(doubt, SHORTLIST * count, rng)
+    return _spread_out(pool, shortlist, doubt[shortlist], count)
+
+
+def _llm_disagreement(pool: Pool, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Posts where the model and the LLM differ, the sharpest conflict first; then the uncertain ones."""
+    value = _doubt(pool)
+    if pool.llm_answers is not None:
+        scores = _scores(pool)
+        differ = np.flatnonzero((pool.llm_answers != NO_ANSWER) & (pool.llm_answers != scores.argmax(axis=1)))
+        value[differ] = 3 - scores[differ, pool.llm_answers[differ]]
+    return _top(value, count, rng)
+
+
+def _rare_classes(pool: Pool, count: int, rng: np.random.Generator) -> np.ndarray:
+    """The likeliest posts of each class that has fewer labels than the average class, taking turns from the rarest."""
+    scores = _scores(pool)
+    counts = scores.sum(axis=0) if pool.class_counts is None else pool.class_counts
+    rare = [c for c in np.argsort(counts, kind="stable") if counts[c] <= counts.mean() and scores[:, c].any()]
+    return _take_turns([_top(scores[:, c], count, rng) for c in rare] or [_uncertainty(pool, count, rng)], count)
+
+
+def _mixed(pool: Pool, count: int, rng: np.random.Generator) -> np.ndarray:
+    parts: list[Ranker] = [_diverse_uncertainty, _rare_classes, _uncertainty]
+    if pool.llm_answers is not None and (pool.llm_answers != NO_ANSWER).any():
+        parts.append(_llm_disagreement)
+    return _take_turns([part(pool, count, rng) for part in parts], count)
+
+
+def _cold_start(pool: Pool, count: int, rng: np.random.Generator) -> np.ndarray:
+    """With no model: posts unlike each other, taking turns with posts that contain seed words."""
+    candidates = [_random(pool, SHORTLIST * count, rng)]
+    if pool.seed_hits is not None and pool.seed_hits.any():
+        candidates.insert(0, _top(pool.seed_hits, min(2 * count, np.count_nonzero(pool.seed_hits)), rng))
+    return _take_turns([_spread_out(pool, posts, np.zeros(len(posts)), count) for posts in candidates], count)
+
+
+def _scores(pool: Pool) -> np.ndarray:
+    assert pool.scores is not None
+    return pool.scores
+
+
+def _doubt(pool: Pool) -> np.ndarray:
+    """One minus the margin between the two likeliest classes."""
+    second, first = np.partition(_scores(pool), -2, axis=1)[:, -2:].T
+    return 1 - (first - second)
+
+
+def _top(values: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Positions of the highest values. Ties fall at random, not in the order of the imported file."""
+    shuffled = rng.permutation(len(values))
+    return shuffled[np.argsort(-values[shuffled], kind="stable")[:count]]
+
+
+def _take_turns(rankings: list[np.ndarray], count: int) -> np.ndarray:
+    merged = dict.fromkeys(chain.from_iterable(zip_longest(*(ranking.tolist() for ranking in rankings))))
+    merged.pop(None, None)
+    return np.array(list(merged)[:count], dtype=np.intp)
+
+
+def _similarities(pool: Pool, positions: np.ndarray) -> np.ndarray:
+    vectors = pool.vectors(positions)
+    products = vectors @ vectors.T
+    return products if isinstance(products, np.ndarray) else products.toarray()
+
+
+def _spread_out(pool: Pool, shortlist: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    """Maximal marginal relevance: each pick is worth its value less its likeness to the nearest earlier pick."""
+    similarities = _similarities(pool, shortlist)
+    nearest = np.zeros(len(shortlist))
+    picks = []
+    for _ in range(min(count, len(shortlist))):
+        picks.append(pick := int(np.argmax(values - nearest)))
+        nearest = np.maximum(nearest, similarities[pick])
+        nearest[pick] = np.inf
+    return shortlist[picks]
+
+
+def _without_near_copies(pool: Pool, ranking: np.ndarray) -> np.ndarray:
+    copies = np.triu(_similarities(pool, ranking) >= NEAR_COPY, k=1)
+    return ranking[~copies.any(axis=0)]
+
+
+STRATEGIES = {
+    "mixed": Strategy("Mixed", "Takes turns among uncertain, diverse, rare-class and disputed posts.", _mixed),
+    "uncertainty": Strategy("Uncertainty", "Posts closest to the model's threshold.", _uncertainty),
+    "positives": Strategy("Likely positives", "Posts that most look like hate, for when it is rare.", _likely_positives),
+    "diverse": Strategy("Uncertain and diverse", "Uncertain posts that are unlike each other.", _diverse_uncertainty),
+    "disagreement": Strategy("Model against LLM", "Posts on which the model and an LLM differ.", _llm_disagreement),
+    "rare": Strategy("Rare classes", "The likeliest posts of the classes with the fewest labels.", _rare_classes),
+    "random": Strategy("Random", "No model chooses.", _random),
+}
+DEFAULT_STRATEGY = "mixed"
