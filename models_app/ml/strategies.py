@@ -154,7 +154,9 @@ def _without_near_copies(pool: Pool, ranking: np.ndarray) -> np.ndarray:
 STRATEGIES = {
     "mixed": Strategy("Mixed", "Takes turns among uncertain, diverse, rare-class and disputed posts.", _mixed),
     "uncertainty": Strategy("Uncertainty", "Posts closest to the model's threshold.", _uncertainty),
-    "positives": Strategy("Likely positives", "Posts that most look like hate, for when it is rare.", _likely_positives),
+    "positives": Strategy(
+        "Likely positives", "Posts that most look like hate, for when it is rare.", _likely_positives
+    ),
     "diverse": Strategy("Uncertain and diverse", "Uncertain posts that are unlike each other.", _diverse_uncertainty),
     "disagreement": Strategy("Model against LLM", "Posts on which the model and an LLM differ.", _llm_disagreement),
     "rare": Strategy("Rare classes", "The likeliest posts of the classes with the fewest labels.", _rare_classes),
