@@ -1,0 +1,103 @@
+"""Writes rows as CSV, JSON Lines, xlsx or Parquet, a batch at a time. No Django here."""
+
+import csv
+import io
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import IO, Any
+
+import orjson
+
+from annotation.core.errors import UserError
+from annotation.core.spreadsheet import guard
+
+Columns = dict[str, type]  # name: str, int, float or bool; None is an empty cell in any of them
+Batches = Iterable[Sequence[Sequence[Any]]]
+
+SHEET_ROWS = 1_048_575
+CELL_CHARACTERS = 32_767
+
+
+def write_csv(file: IO[bytes], columns: Columns, batches: Batches) -> None:
+    """With a byte-order mark, without which Excel reads UTF-8 as Windows-1252."""
+    texts = [place for place, kind in enumerate(columns.values()) if kind is str]
+    file.write(b"\xef\xbb\xbf" + _csv_bytes([list(map(guard, columns))]))
+    for batch in filter(None, batches):
+        cells: list[Any] = list(zip(*batch, strict=True))
+        for place in texts:
+            cells[place] = [cell and guard(cell) for cell in cells[place]]
+        file.write(_csv_bytes(zip(*cells, strict=True)))
+
+
+def _csv_bytes(rows: Iterable[Sequence[Any]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue().encode()
+
+
+def write_jsonl(file: IO[bytes], columns: Columns, batches: Batches) -> None:
+    for batch in batches:
+        records = (dict(zip(columns, row, strict=True)) for row in batch)
+        file.write(b"".join(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE) for record in records))
+
+
+def write_xlsx(file: IO[bytes], columns: Columns, batches: Batches) -> None:
+    """Texts go in as typed strings, which a spreadsheet never evaluates or rounds."""
+    import xlsxwriter
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": folder, "use_zip64": True}) as book,
+    ):
+        sheet = book.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        bold = book.add_format({"bold": True})
+        for place, name in enumerate(columns):
+            sheet.set_column(place, place, 80 if name == "text" else max(10, len(name) + 2))
+            sheet.write_string(0, place, name, bold)
+        for number, row in enumerate((row for batch in batches for row in batch), 1):
+            for place, cell in enumerate(row):
+                if isinstance(cell, str):
+                    _write_text(sheet, number, place, cell)
+                elif cell is not None:
+                    sheet.write(number, place, cell)
+
+
+def _write_text(sheet: Any, number: int, place: int, text: str) -> None:
+    if len(text) > CELL_CHARACTERS:
+        raise UserError(
+            f"Row {number + 1} has a text of {len(text):,} characters, and a cell in xlsx holds "
+            f"{CELL_CHARACTERS:,}. Choose another format."
+        )
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter takes such a string for its own markup and would write it unescaped.
+        sheet.write_rich_string(number, place, text[0], text[1], text[2:])
+    elif text:
+        sheet.write_string(number, place, text)
+
+
+def write_parquet(file: IO[bytes], columns: Columns, batches: Batches) -> None:
+    import pyarrow
+    import pyarrow.parquet
+
+    types = {str: pyarrow.string(), int: pyarrow.int64(), float: pyarrow.float64(), bool: pyarrow.bool_()}
+    schema = pyarrow.schema([(name, types[kind]) for name, kind in columns.items()])
+    with pyarrow.parquet.ParquetWriter(file, schema, compression="zstd") as writer:
+        for batch in filter(None, batches):
+            writer.write_batch(pyarrow.record_batch(list(map(list, zip(*batch, strict=True))), schema=schema))
+
+
+@dataclass(frozen=True)
+class Format:
+    title: str
+    write: Callable[[IO[bytes], Columns, Batches], None]
+    max_rows: int | None = None
+
+
+FORMATS = {
+    "csv": Format("CSV", write_csv),
+    "xlsx": Format("Excel (xlsx)", write_xlsx, SHEET_ROWS),
+    "jsonl": Format("JSON Lines", write_jsonl),
+    "parquet": Format("Parquet", write_parquet),
+}

@@ -1,0 +1,43 @@
+"""Finds the rows that speak of the same post, in a few bytes a row, so that no file needs to fit in memory."""
+
+from array import array
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Indices = NDArray[np.int32]
+
+
+class Hashes(array):  # type: ignore[type-arg]
+    """A growing list of 64-bit hashes. Among four million, two collide about once in a million files."""
+
+    def __new__(cls) -> "Hashes":
+        return super().__new__(cls, "q")
+
+    def numbers(self) -> NDArray[np.int64]:
+        return np.frombuffer(self, dtype=np.int64)
+
+
+@dataclass(frozen=True)
+class Repeats:
+    first: Indices  # for each entry, the first entry with its key
+    occurrence: Indices  # 1 for that first entry, 2 for the next, and so on
+
+    @classmethod
+    def of(cls, keys: NDArray[np.int64]) -> "Repeats":
+        order = np.argsort(keys, kind="stable").astype(np.int32)
+        places = np.arange(len(keys), dtype=np.int32)
+        opens = np.ones(len(keys), dtype=bool)
+        opens[1:] = np.diff(keys[order]) != 0
+        start = np.maximum.accumulate(places * opens)
+        first, occurrence = np.empty_like(order), np.empty_like(order)
+        first[order], occurrence[order] = order[start], places - start + 1
+        return cls(first, occurrence)
+
+
+def first_conflict(keys: Hashes, values: Hashes) -> tuple[int, int] | None:
+    """The first two entries that have one key and different values."""
+    first = Repeats.of(keys.numbers()).first
+    differing = np.flatnonzero(values.numbers() != values.numbers()[first])
+    return (int(first[differing[0]]), int(differing[0])) if len(differing) else None
