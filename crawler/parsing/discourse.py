@@ -83,7 +83,7 @@ def _posts(records: list[dict[str, Any]], root: str, preset: Preset, thread: str
     for record in records:
         if record.get("post_type", REGULAR_POST) != REGULAR_POST or record.get("hidden") or record.get("user_deleted"):
             continue
-        document = Document(f"<div>{record.get('cooked') or ''}".encode(errors="ignore").decode())
+        document = Document(f"<div>{record.get('cooked') or ''}", ["body"])
         text, quoted = TextReader(document, preset).read(document.soup)
         position = int(record["post_number"])
         url = f"{root}/t/{thread or int(record['topic_id'])}/{position}"

@@ -6,13 +6,14 @@ from urllib.parse import urlsplit
 
 from bs4 import Tag
 
-from crawler.parsing.document import Document, attribute, nearest
+from crawler.parsing.document import SEES_SIBLINGS, Document, attribute, nearest
 from crawler.parsing.links import canonical, digest, first_page, page_key
 from crawler.parsing.presets import Preset
 from crawler.parsing.results import ForumPost, ParsedPage, Place
 from crawler.parsing.text import TextReader, clean, label
 from crawler.parsing.times import TimeReader, written_time
 
+CANONICAL, BASE = "link[rel=canonical]", "base[href]"
 ID_ATTRIBUTES = ("data-post-id", "data-postid", "data-id", "id", "data-content")
 POST_ID = re.compile(r"^[A-Za-z_-]{0,40}([0-9]{1,20})$")
 POST_NUMBER = re.compile(r"#?\s*(\d[\d,. ]{0,8})")
@@ -22,14 +23,21 @@ def parse_markup(markup: str, url: str, preset: Preset, known: Place) -> ParsedP
     return _PageReader(markup, url, preset, known).read()
 
 
+def _wanted(preset: Preset) -> list[str]:
+    """Quotes and dropped parts lie inside a body, and a post's box round it, so they come with the body."""
+    parts = [preset.body, preset.author, preset.time, preset.number, preset.title, preset.subforum]
+    links = [preset.next, preset.threads, preset.forums, CANONICAL, BASE]
+    return [*parts, *links, preset.post if SEES_SIBLINGS.search(preset.post) else ""]
+
+
 class _PageReader:
     def __init__(self, markup: str, url: str, preset: Preset, known: Place) -> None:
-        self.document = Document(markup)
+        self.document = Document(markup, _wanted(preset))
         self.preset = preset
         self.known = known
-        stated = self._href("link[rel=canonical]")
+        stated = self._href(CANONICAL)
         self.url = url or canonical(stated, preset) or ""
-        self.base = canonical(self._href("base[href]") or self.url, preset, self.url) or self.url
+        self.base = canonical(self._href(BASE) or self.url, preset, self.url) or self.url
         self.thread = known.thread or preset.thread_of(self.url) or preset.thread_of(stated)
         bodies = self.document.select(preset.body)
         self.body_ids = {id(body) for body in bodies}

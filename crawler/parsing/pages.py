@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from bs4 import ParserRejectedMarkup, UnicodeDammit
+from bs4 import UnicodeDammit
+from lxml.etree import LxmlError
 
 from annotation.core.errors import UserError
 from crawler.parsing.discourse import category_names, parse_api
@@ -47,7 +48,7 @@ def _unreadable_if_malformed() -> Iterator[None]:
         yield
     except json.JSONDecodeError as error:
         raise UnreadablePage(f"The page is not valid JSON: {error}.") from error
-    except (ParserRejectedMarkup, LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
+    except (LxmlError, LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
         raise UnreadablePage(f"The page does not have the form that its engine gives it ({error!r}).") from error
     except RecursionError as error:
         raise UnreadablePage("The page is nested too deeply to read.") from error
