@@ -8,6 +8,12 @@ import pytest
 from models_app.ml.data import Examples, TrainingData
 
 CUES = (("lovely", "thanks", "welcome"), ("vermin", "expel", "filthy"), ("liars", "crooks", "traitors"))
+QUICK_TUNING = {
+    "epochs": 4,
+    "learning_rate": 0.01,
+    "dropout": 0.0,
+    "freeze_words": False,
+}  # enough for the tiny encoder
 FILLER = ("the", "people", "from", "north", "river", "town", "are", "today", "market", "they", "forum", "said")
 
 
@@ -48,7 +54,7 @@ def make_tiny_encoder(folder, model_type="bert"):
     BertTokenizer(vocab={piece: number for number, piece in enumerate(pieces)}).save_pretrained(folder)
     config = AutoConfig.for_model(model_type, vocab_size=len(pieces), pad_token_id=1, max_position_embeddings=66)
     config.update({"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2})
-    config.update({"intermediate_size": 64, "hidden_dim": 64, "embedding_size": 32})
+    config.update({"intermediate_size": 64, "hidden_dim": 64, "embedding_size": 32, "initializer_range": 0.1})
     torch.manual_seed(0)
     AutoModelForMaskedLM.from_config(config).save_pretrained(folder)
     return str(folder)

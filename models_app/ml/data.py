@@ -44,6 +44,11 @@ class Examples:
             None if self.soft is None else self.soft[rows],
         )
 
+    def contents(self) -> list[Any]:
+        """All that training reads, as JSON."""
+        soft = None if self.soft is None else self.soft.tolist()
+        return [list(self.texts), list(self.domains), list(map(str, self.groups)), self.labels.tolist(), soft]
+
     def targets(self, n_classes: int) -> np.ndarray:
         """A distribution over the classes for each post: its votes where known, else its label."""
         return np.eye(n_classes, dtype=np.float32)[self.labels] if self.soft is None else self.soft.astype(np.float32)
@@ -62,6 +67,18 @@ class TrainingData:
     domains: Sequence[str] = ()  # every domain that the model will score, labelled or not
     target_domain: str | None = None  # the domain that the model is meant for, when the labels come from others
     base: Path | None = None  # the saved folder of the run that this one builds on
+    codes: Sequence[Any] = ()  # the classes' option codes, where they are not simply 0, 1, 2...
+
+    def class_index(self, name: str) -> int | None:
+        """The class that a user means by its name or its option code."""
+        for known in (self.codes or range(len(self.classes)), self.classes):
+            spellings = [str(spelling).casefold() for spelling in known]
+            if name.strip().casefold() in spellings:
+                return spellings.index(name.strip().casefold())
+        return None
+
+    def contents(self) -> list[Any]:
+        return [list(self.classes), self.train.contents(), self.validation.contents()]
 
     @property
     def source_domains(self) -> list[str]:

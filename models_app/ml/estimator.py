@@ -47,6 +47,7 @@ class Estimator:
 
     def fit(self, data: TrainingData) -> Self:
         self._check(data)
+        self.__dict__ = {name: vars(self)[name] for name in ("recipe", "options", "context")}
         self.classes_ = list(data.classes)
         self.report_ = {"notes": [], "tables": [], "truncated": 0}
         self.threshold_ = None
@@ -109,6 +110,11 @@ class Estimator:
 
     def add_table(self, title: str, columns: list[str], rows: list[list[Any]]) -> None:
         self.report_["tables"].append({"title": title, "columns": columns, "rows": rows})
+
+    def add_scores(self, title: str, setting: str, scores: Mapping[Any, float]) -> None:
+        """A table of held-out scores, as `selection_score` gives them."""
+        measure = "Average precision" if len(self.classes_) == 2 else "Macro-F1"
+        self.add_table(title, [setting, measure], [[key, round(score, 3)] for key, score in scores.items()])
 
     def _check(self, data: TrainingData) -> None:
         title, needs = self.recipe.title, self.recipe.needs

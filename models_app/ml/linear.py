@@ -10,6 +10,7 @@ from scipy import sparse
 
 from models_app.ml.calibration import ABSENT, Calibration
 from models_app.ml.data import Context, Examples, TrainingData
+from models_app.ml.folds import grouped_folds, linked_groups
 from models_app.ml.storage import storable
 
 Matrix = Any  # a NumPy array or a SciPy sparse matrix, with a row for each post
@@ -62,18 +63,16 @@ class Learner:
         return linear
 
 
+def unit_rows(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
 def inner_folds(examples: Examples, seed: int, count: int = 3) -> list[tuple[np.ndarray, np.ndarray]]:
     """(train, held-out) rows. Groups stay whole, unless there are too few of them to fill the folds."""
-    numbers: dict[Any, int] = {}
-    groups = np.array([numbers.setdefault(group, len(numbers)) for group in examples.groups])
-    if len(numbers) < count:
+    groups = linked_groups(examples.groups)
+    if groups.max() + 1 < count:
         groups = np.arange(len(examples))
-    sizes = np.bincount(groups)
-    # Dealing the groups out in order of their rarest class gives each fold its share of that class.
-    rarity = np.full(len(sizes), len(examples))
-    np.minimum.at(rarity, groups, np.bincount(examples.labels)[examples.labels])
-    order = np.lexsort((np.random.default_rng(seed).random(len(sizes)), -sizes, rarity))
-    fold = (np.argsort(order) % count)[groups]
+    fold = grouped_folds(examples.labels, groups, min(count, len(examples)), seed)
     return [(np.flatnonzero(fold != number), np.flatnonzero(fold == number)) for number in np.unique(fold)]
 
 

@@ -48,6 +48,10 @@ def read_state(folder: Path) -> dict[str, Any]:
         return json.loads((folder / "state.json").read_text(encoding="utf-8"), object_hook=decode)
 
 
+def read_report(folder: Path) -> dict[str, Any]:
+    return read_state(folder)["report_"]
+
+
 def link_tree(source: Path, destination: Path) -> None:
     """Give a folder a second home, by hard links where possible, so that weights take their space once."""
 

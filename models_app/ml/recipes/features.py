@@ -29,9 +29,8 @@ class LinearOnFeatures(Estimator):
         features = self._features([*data.train.texts, *data.validation.texts])
         train, validation = features[: len(data.train)], features[len(data.train) :]
         self.linear_, results = tune_linear(learner, GRIDS[self.options["grid"]], train, validation, data, self.context)
-        measure = "Average precision" if len(self.classes_) == 2 else "Macro-F1"
         self.note(f"Chose C = {max(results, key=results.__getitem__):g} on held-out posts.")
-        self.add_table("Choice of C", ["C", measure], [[c, round(score, 3)] for c, score in results.items()])
+        self.add_scores("Choice of C", "C", results)
 
     def _predict_proba(self, texts: list[str], domains: list[str]) -> np.ndarray:
         return self.linear_.predict_proba(self._features(texts))

@@ -1,8 +1,8 @@
-"""Every recipe, with its options and the papers' settings."""
+"""Options that several recipes share."""
 
 from dataclasses import replace
 
-from models_app.ml.options import Option, Preset, Recipe
+from models_app.ml.options import Option
 
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-mpnet-base-v2"
 MULTILINGUAL_BERT = "google-bert/bert-base-multilingual-cased"
@@ -23,34 +23,5 @@ WARMUP = Option("warmup", "Warm-up", 0.1, "The share of steps over which the lea
 BEST_EPOCH = Option("best_epoch", "Keep the best epoch", True, "Judged on the validation posts.")
 FREEZE_WORDS = Option("freeze_words", "Freeze the word table", True, "Much faster with a large vocabulary.")
 
-CATALOGUE = (
-    Recipe(
-        "ngram",
-        "N-grams",
-        "Everyday",
-        "TF-IDF of word and character n-grams with a linear model. Trains in seconds and needs no download.",
-        "ngram:Ngram",
-        options=(
-            Option("features", "Features", "both", choices=("both", "word", "char")),
-            Option("learner", "Learner", "logistic", choices=("logistic", "svm")),
-            GRID,
-            BALANCED,
-        ),
-        presets=tuple(
-            Preset(
-                f"pelicon-{short}-{features}",
-                f"Pelicon's {short}-{features}",
-                {"features": features, "learner": learner, **PELICON_LINEAR},
-            )
-            for short, learner in (("svm", "svm"), ("lr", "logistic"))
-            for features in ("word", "char")
-        ),
-    ),
-    Recipe(
-        "majority",
-        "Majority class",
-        "Pelicon",
-        "Gives every post the commonest class: the floor that any model must beat.",
-        "simple:Majority",
-    ),
-)
+FREEZE_LAYERS = Option("freeze_layers", "Frozen layers", 0, "Lower layers that stay as they are: faster, less free.")
+FINE_TUNING = (EPOCHS, BATCH_SIZE, LEARNING_RATE, DROPOUT, WEIGHT_DECAY, WARMUP, BEST_EPOCH, FREEZE_LAYERS)

@@ -1,0 +1,57 @@
+from models_app.ml.catalogue import common
+from models_app.ml.catalogue.gren import ANNOTATED, AUTOMATIC, WHOLE_MODEL
+from models_app.ml.options import Option, Preset, Recipe
+
+FAMILY = "Everyday"
+PELICON_ENCODER = {"batch_size": 32, "learning_rate": 2e-5, "freeze_words": False}
+
+RECIPES = (
+    Recipe(
+        "embedding",
+        "Embeddings",
+        FAMILY,
+        "A light head on a frozen multilingual encoder. Each post is embedded once, so retraining takes seconds.",
+        "embedding:Embedding",
+        options=(common.ENCODER, common.MAX_LENGTH),
+        needs=frozenset({"download", "unlabelled"}),
+        accepts_base=True,
+    ),
+    Recipe(
+        "ngram",
+        "N-grams",
+        FAMILY,
+        "TF-IDF of word and character n-grams with a linear model. Trains in seconds and needs no download.",
+        "ngram:Ngram",
+        options=(
+            Option("features", "Features", "both", choices=("both", "word", "char")),
+            Option("learner", "Learner", "logistic", choices=("logistic", "svm")),
+            common.GRID,
+            common.BALANCED,
+        ),
+        presets=tuple(
+            Preset(
+                f"pelicon-{short}-{features}",
+                f"Pelicon's {short}-{features}",
+                {"features": features, "learner": learner, **common.PELICON_LINEAR},
+            )
+            for short, learner in (("svm", "svm"), ("lr", "logistic"))
+            for features in ("word", "char")
+        ),
+    ),
+    Recipe(
+        "finetune",
+        "Fine-tuned encoder",
+        FAMILY,
+        "Trains a whole Hugging Face encoder. The strongest with many labels; slow without a GPU.",
+        "transformer:Finetune",
+        options=(common.ENCODER, common.MAX_LENGTH, *common.FINE_TUNING, common.FREEZE_WORDS),
+        presets=(
+            Preset("pelicon", "Pelicon's encoder", PELICON_ENCODER),
+            Preset("gren-annotated", "Gren's, for human labels", ANNOTATED | WHOLE_MODEL),
+            Preset("gren-automatic", "Gren's, for machine labels", AUTOMATIC | WHOLE_MODEL),
+        ),
+        needs=frozenset({"download"}),
+        accepts_base=True,
+        provides_base=True,
+    ),
+)
