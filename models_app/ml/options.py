@@ -77,6 +77,8 @@ class Recipe:
     steps: tuple[str, ...] = ()  # a pipeline's steps, in order
     uses_labels: bool = True  # False: it learns from no human label, so `train` may be empty
     classifies: bool = True  # False: the run is only a base model and scores nothing
+    cheap: bool = False  # refits in seconds, so out-of-fold predictions are affordable
+    tunes_itself: bool = False  # chooses its settings and threshold by inner folds, so it can do without validation
     accepts_base: bool = False  # TrainingData.base, a run with `provides_base`, replaces the option `model`
     provides_base: bool = False  # its folder holds `model/`, which loads in plain transformers
 

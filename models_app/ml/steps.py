@@ -52,8 +52,10 @@ class Steps:
         started = time.monotonic()
         with FileLock(folder.with_suffix(".lock")):
             reused = (folder / MANIFEST).is_file()
-            reporter.log(reporter.heading + (" (reused)" if reused else ""))
-            if not reused:
+            reporter.log(reporter.heading)
+            if reused:
+                reporter.log("Reused from an earlier run.")
+            else:
                 shutil.rmtree(folder, ignore_errors=True)  # what a crash left
                 build(replace(self.context, reporter=reporter)).save(folder)
         self.done.append([title, "reused" if reused else "trained", round(time.monotonic() - started, 1)])

@@ -14,6 +14,8 @@ RECIPES = (
         "embedding:Embedding",
         options=(common.ENCODER, common.MAX_LENGTH),
         needs=frozenset({"download", "unlabelled"}),
+        cheap=True,
+        tunes_itself=True,
         accepts_base=True,
     ),
     Recipe(
@@ -37,6 +39,7 @@ RECIPES = (
             for short, learner in (("svm", "svm"), ("lr", "logistic"))
             for features in ("word", "char")
         ),
+        cheap=True,
     ),
     Recipe(
         "finetune",

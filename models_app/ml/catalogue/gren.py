@@ -22,12 +22,13 @@ ADAPTING = (
 MACHINE_POSTS = Option("machine_posts", "Machine-labelled posts", 25_000, minimum=20)
 
 ADAPT_STEP = "Adapt the language model"
+NEW_SVM_STEP = "(a, b) Train a new SVM on that model's labels for the new domain"
 HUMAN_STEPS = (ADAPT_STEP, "Fine-tune on human labels")
 MACHINE_STEPS = (ADAPT_STEP, "Train the SVM on human labels", "Fine-tune on the SVM's labels")
 
 
 def _pipeline(name: str, title: str, description: str, steps: tuple[str, ...]) -> Recipe:
-    automatic, transfer = "automatic" in name, "transfer" in name
+    automatic, transfer = MACHINE_STEPS[-1] in steps, "transfer" in name
     adapting = [replace(o, name=f"adapt_{o.name}", title=f"Adaptation: {o.title.lower()}") for o in ADAPTING]
     options = (common.BERT, common.MAX_LENGTH, *adapting, *common.FINE_TUNING, common.FREEZE_WORDS)
     paper = {f"adapt_{key}": value for key, value in ADAPTATION.items()} | (AUTOMATIC if automatic else ANNOTATED)
@@ -41,7 +42,7 @@ def _pipeline(name: str, title: str, description: str, steps: tuple[str, ...]) -
         presets=(Preset("gren", "Gren's settings", paper | WHOLE_MODEL),),
         needs=frozenset({"download", "unlabelled", "target_domain"} if transfer else {"download", "unlabelled"}),
         steps=steps,
-        provides_base=True,
+        provides_base=steps[-1] != NEW_SVM_STEP,
     )
 
 
@@ -59,6 +60,7 @@ RECIPES = (
             common.BALANCED,
         ),
         presets=(Preset("gren", "Gren's 1–6-grams", {"longest": 6}),),
+        cheap=True,
         needs=frozenset({"download"}),
     ),
     Recipe(
@@ -89,12 +91,18 @@ RECIPES = (
         (*HUMAN_STEPS, "Adapt to the new domain, keeping the head"),
     ),
     _pipeline(
+        "gren_transfer_svm",
+        "SVM, transferred",
+        "The new domain's SVM, trained on the automatic model's predictions: steps (a) and (b) alone.",
+        (*MACHINE_STEPS, NEW_SVM_STEP),
+    ),
+    _pipeline(
         "gren_transfer_automatic",
         "Automatic pipeline, transferred",
         "The automatic model's predictions train a new domain's SVM, whose labels train a new encoder.",
         (
             *MACHINE_STEPS,
-            "(a, b) Train a new SVM on that model's labels for the new domain",
+            NEW_SVM_STEP,
             "(c) Adapt the base model to the new domain",
             "(d, e) Fine-tune on the new SVM's labels",
         ),

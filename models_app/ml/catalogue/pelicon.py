@@ -17,6 +17,7 @@ RECIPES = (
         FAMILY,
         "Gives every post the commonest class: the floor that any model must beat.",
         "simple:Majority",
+        cheap=True,
     ),
     Recipe(
         "doc2vec",
@@ -42,6 +43,7 @@ RECIPES = (
         options=(common.ENCODER, common.MAX_LENGTH, *LINEAR),
         presets=PAPER,
         needs=frozenset({"download"}),
+        cheap=True,
         accepts_base=True,
     ),
     Recipe(

@@ -1,10 +1,11 @@
-"""Gren's four pipelines (2023, sections 3.2 and 3.3).
+"""Gren's pipelines (2023, sections 3.2 and 3.3).
 
 Machine labels live only inside a step: they are never stored, and never trained on together with human ones.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -139,7 +140,33 @@ class TransferBaseline(Baseline):
 
 
 class TransferAutomatic(Automatic):
+    def _new_svm(self, data: TrainingData) -> Path:
+        return self._machine_step("wordpiece_svm", data, super()._steps(data), [str(data.target_domain)])
+
     def _steps(self, data: TrainingData) -> Path:
-        target = [str(data.target_domain)]
-        self.svm = self._machine_step("wordpiece_svm", data, super()._steps(data), target)
+        self.svm, target = self._new_svm(data), [str(data.target_domain)]
         return self._machine_step("finetune", data, self.svm, target, self._adapt(data, target))
+
+
+class TransferSvm(TransferAutomatic):
+    """The transfer stopped at its new SVM, which then does the scoring."""
+
+    def _steps(self, data: TrainingData) -> Path:
+        self.svm = self._new_svm(data)
+        return self.svm
+
+    @cached_property
+    def scorer(self) -> Estimator:
+        return load_estimator(Path(str(self.svm)))
+
+    def _predict_proba(self, texts: list[str], domains: list[str]) -> np.ndarray:
+        return self.scorer.predict_proba(texts)
+
+    def count_truncated(self, texts: Sequence[str]) -> int:
+        return 0
+
+    def _save_parts(self, folder: Path) -> None:
+        link_tree(Path(str(self.svm)), folder / SVM_FOLDER)
+
+    def _restore_parts(self, folder: Path) -> None:
+        self.svm = folder / SVM_FOLDER
