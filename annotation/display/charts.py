@@ -1,0 +1,67 @@
+"""Plotly figures for `{% chart %}`, as plain dicts: {"data": [...], "layout": {...}}. charts.js adds the theme."""
+
+import html
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from plotly.io.json import to_json_plotly
+
+from annotation.core.bootstrap import Figure
+
+Chart = dict[str, Any]
+# Our own markup. Never put users' text in these: refer to it, as in "%{y}".
+TEMPLATE_KEYS = {"hovertemplate", "texttemplate"}
+
+
+def chart_json(chart: Chart) -> str:
+    return str(to_json_plotly(as_text(chart)))
+
+
+def as_text(value: Any) -> Any:
+    """Plotly reads tags in any label, so every string is escaped here, once."""
+    if isinstance(value, str):
+        return html.escape(value, quote=False)
+    if isinstance(value, Mapping):
+        return {key: item if key in TEMPLATE_KEYS else as_text(item) for key, item in value.items()}
+    if hasattr(value, "tolist"):
+        return as_text(value.tolist())
+    return [as_text(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def line_chart(series: Mapping[str, Sequence[Sequence[float]]], *, x_title: str = "", y_title: str = "") -> Chart:
+    """A line for each name, through its (x, y) points."""
+    data = [
+        {
+            "type": "scatter",
+            "mode": "lines" if len(points) > 30 else "lines+markers",
+            "name": name,
+            "x": [x for x, _ in points],
+            "y": [y for _, y in points],
+        }
+        for name, points in series.items()
+    ]
+    axes = {"xaxis": {"title": {"text": x_title}}, "yaxis": {"title": {"text": y_title}}}
+    return {"data": data, "layout": {**axes, "showlegend": len(data) > 1 or not y_title}}
+
+
+def interval_chart(figures: Mapping[str, Figure], *, x_title: str, x_format: str = ".2f") -> Chart:
+    """A dot with its interval for each name, top to bottom. Undefined figures keep their row, empty."""
+    ends = [
+        (f.value - f.ci[0], f.ci[1] - f.value) if f.ci and f.value is not None else (0, 0) for f in figures.values()
+    ]
+    dots = {
+        "type": "scatter",
+        "mode": "markers",
+        "marker": {"size": 9},
+        "y": list(figures),
+        "x": [figure.value for figure in figures.values()],
+        "error_x": {"arrayminus": [low for low, _ in ends], "array": [high for _, high in ends], "width": 0},
+        "text": [f"{figure:{x_format}}, n = {figure.n:,}" for figure in figures.values()],
+        "hovertemplate": "%{y}: %{text}<extra></extra>",
+    }
+    layout = {
+        "height": 90 + 28 * len(figures),
+        "xaxis": {"title": {"text": x_title}, "tickformat": x_format},
+        "yaxis": {"type": "category", "categoryarray": list(figures), "range": [len(figures) - 0.5, -0.5]},
+    }
+    return {"data": [dots], "layout": layout}

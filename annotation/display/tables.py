@@ -1,0 +1,109 @@
+"""A report's table, which `{% table %}` shows and offers as CSV and LaTeX."""
+
+import csv
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+from annotation.core.bootstrap import Figure
+from annotation.core.spreadsheet import guard
+
+LATEX_ESCAPES = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "\n": " ", "\r": " "}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "α": r"$\alpha$", "κ": r"$\kappa$"}
+)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A value with a link, a format such as ".1%", or a tone: "strong", "good", "bad", "warn" or "muted"."""
+
+    value: Any
+    url: str = ""
+    spec: str = ""
+    tone: str = ""
+
+    @property
+    def figure(self) -> Figure | None:
+        return self.value if isinstance(self.value, Figure) else None
+
+    @property
+    def is_number(self) -> bool:
+        return isinstance(self.value, Real | Figure)
+
+    @property
+    def text(self) -> str:
+        """Without a figure's interval."""
+        if self.figure:
+            return "undefined" if self.figure.value is None else self.number(self.figure.value)
+        return "–" if self.value is None else self.number(self.value) if self.is_number else str(self.value)
+
+    @property
+    def interval(self) -> str:
+        return " to ".join(map(self.number, self.figure.ci)) if self.figure and self.figure.ci else ""
+
+    def number(self, value: Any) -> str:
+        return format(value, self.spec or ("," if isinstance(value, Integral) else ".2f"))
+
+
+@dataclass(frozen=True)
+class Table:
+    """A row's first cell names the row. A cell is text, a number, None, a `Figure`, or a `Cell` round one of these."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    note: str = ""
+
+    @property
+    def cells(self) -> list[list[Cell]]:
+        return [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in self.rows]
+
+    @property
+    def numeric(self) -> list[bool]:
+        cells = self.cells
+        return [any(row[index].is_number for row in cells) for index in range(len(self.columns))]
+
+    @property
+    def reasons(self) -> list[str]:
+        """Why figures or intervals are missing, each said once."""
+        return list(dict.fromkeys(c.figure.reason for row in self.cells for c in row if c.figure and c.figure.reason))
+
+    def as_csv(self) -> str:
+        """Numbers in full; a figure also fills columns for its interval and its n."""
+        cells, out = self.cells, io.StringIO()
+        with_figures = [any(row[index].figure for row in cells) for index in range(len(self.columns))]
+        header = [
+            [name, f"{name} low", f"{name} high", f"{name} n"] if figures else [name]
+            for name, figures in zip(self.columns, with_figures, strict=True)
+        ]
+        body = [[csv_values(cell, figures) for cell, figures in zip(row, with_figures, strict=True)] for row in cells]
+        csv.writer(out).writerows(
+            [guard(value) if isinstance(value, str) else value for group in line for value in group]
+            for line in [header, *body]
+        )
+        return out.getvalue()
+
+    def as_latex(self) -> str:
+        def line(texts: Sequence[str]) -> str:
+            return " & ".join(text.translate(LATEX_ESCAPES) for text in texts) + r" \\"
+
+        body = [line([f"{c.text} ({c.interval})" if c.interval else c.text for c in row]) for row in self.cells]
+        caption = " ".join([f"{self.title}.", self.note, *self.reasons]).strip().translate(LATEX_ESCAPES)
+        alignment = "".join("r" if numeric else "l" for numeric in self.numeric)
+        return "\n".join(
+            [
+                *(r"% Needs \usepackage{booktabs}", r"\begin{table}", r"\centering", f"\\caption{{{caption}}}"),
+                *(f"\\begin{{tabular}}{{{alignment}}}", r"\toprule", line(self.columns), r"\midrule", *body),
+                *(r"\bottomrule", r"\end{tabular}", r"\end{table}", ""),
+            ]
+        )
+
+
+def csv_values(cell: Cell, with_figures: bool) -> list[Any]:
+    if cell.figure:
+        return [cell.figure.value, *(cell.figure.ci or (None, None)), cell.figure.n]
+    return [cell.value, None, None, None] if with_figures else [cell.value]

@@ -1,0 +1,46 @@
+"""Creates projects and changes what their labels depend on."""
+
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import Max
+
+from annotation import sql
+from annotation.core.errors import UserError
+from annotation.core.scheme import Scheme
+from annotation.core.scheme_format import scheme_data
+from annotation.jobs.services import start_job
+from annotation.models import Job, Project, Role, SchemeVersion
+
+
+@transaction.atomic
+def create_project(name: str, scheme: Scheme, *, overlap: int = 1, admin: User | None = None) -> Project:
+    name = name.strip()
+    if not name or len(name) > 100 or not name.isprintable():
+        raise UserError("A project's name needs 1 to 100 printable characters.")
+    if Project.objects.filter(name=name).exists():
+        raise UserError(f"A project named “{name}” exists already.")
+    try:
+        Project._meta.get_field("overlap").run_validators(overlap)
+    except ValidationError:
+        raise UserError("The overlap is the number of people who judge a post: from 1 to 50.") from None
+    project = Project.objects.create(name=name, overlap=overlap)
+    save_scheme(project, scheme, user=admin)
+    if admin:
+        project.members.create(user=admin, role=Role.ADMIN)
+    return project
+
+
+@transaction.atomic
+def save_scheme(project: Project, scheme: Scheme, *, note: str = "", user: User | None = None) -> SchemeVersion:
+    """Makes `scheme` the project's next version. The caller relabels."""
+    sql.lock(project)
+    number = (project.scheme_versions.aggregate(last=Max("number"))["last"] or 0) + 1
+    version = project.scheme_versions.create(number=number, data=scheme_data(scheme), note=note, created_by=user)
+    project.scheme_version = version
+    project.save(update_fields=["scheme_version"])
+    return version
+
+
+def start_relabelling(project: Project, user: User | None = None) -> Job:
+    return start_job(project, "annotation.labels.relabel", {"project_id": project.pk}, title="Relabel posts", user=user)
