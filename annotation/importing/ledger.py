@@ -36,8 +36,19 @@ class Repeats:
         return cls(first, occurrence)
 
 
-def first_conflict(keys: Hashes, values: Hashes) -> tuple[int, int] | None:
-    """The first two entries that have one key and different values."""
-    first = Repeats.of(keys.numbers()).first
-    differing = np.flatnonzero(values.numbers() != values.numbers()[first])
-    return (int(first[differing[0]]), int(differing[0])) if len(differing) else None
+class Claims:
+    """What rows say about keys. Two rows must not say different things about one key."""
+
+    def __init__(self) -> None:
+        self.rows, self.keys, self.values = array("I"), Hashes(), Hashes()
+
+    def add(self, row: int, key: int, value: int) -> None:
+        self.rows.append(row)
+        self.keys.append(key)
+        self.values.append(value)
+
+    def first_conflict(self) -> tuple[int, int] | None:
+        """The first two rows that contradict each other."""
+        first, values = Repeats.of(self.keys.numbers()).first, self.values.numbers()
+        differing = np.flatnonzero(values != values[first])
+        return (self.rows[first[differing[0]]], self.rows[differing[0]]) if len(differing) else None

@@ -1,7 +1,6 @@
-"""What a cell means: an id, a split, a number or an option of a field."""
+"""What a cell means: an id, a split, a number or a flag."""
 
 import re
-from collections.abc import Mapping
 from decimal import Decimal
 
 from annotation.importing import limits
@@ -17,12 +16,9 @@ SPLITS = {
     "train": ("train", "training"),
     "validation": ("validation", "valid", "val", "dev", "development"),
     "test": ("test", "testing"),
+    "spare": ("spare",),
 }
 SPLIT_NAMES = {spelling: split for split, spellings in SPLITS.items() for spelling in spellings}
-
-# What a cell of labels can say instead of an option's code.
-SKIP, NOT_APPLICABLE = "skip", "not applicable"
-Answer = int | str | None
 
 
 class CellError(Exception):
@@ -93,53 +89,25 @@ def label_key(cell: str) -> str:
     return key.removesuffix(".")
 
 
-class UnknownLabel(CellError):
-    pass
+def read_id(cell: str) -> str:
+    if cell.isalnum() and len(cell) <= limits.NAME_CHARACTERS:
+        return cell
+    if name := read_name(cell, exact=True):
+        return name
+    raise CellError("the row has a text but no id")
 
 
-class LabelReader:
-    """Reads cells as answers to one field: the user's own map first, then codes, option names and yes or no."""
+def read_amount(cell: str, most: float = 1e9) -> float | None:
+    if is_missing(cell):
+        return None
+    number = read_number(cell)
+    if number is None or not 0 <= number <= most:
+        raise CellError(f"“{cell[:80]}” is not a number from 0 to {most:,.0f}")
+    return number
 
-    def __init__(self, field: str, options: Mapping[int, str], given: Mapping[str, str]) -> None:
-        self.field, self.options = field, dict(options)
-        self.known: dict[str, Answer] = dict.fromkeys(MISSING) | {NOT_APPLICABLE: NOT_APPLICABLE, SKIP: SKIP}
-        if set(options) == {0, 1}:
-            self.known |= dict.fromkeys(YES, 1) | dict.fromkeys(NO, 0)
-        self.known |= {label_key(name): code for code, name in options.items()}
-        self.known |= {str(code): code for code in options}
-        self.targets = dict(self.known)
-        for value, target in given.items():
-            if self.accepts(target):
-                self.known[label_key(value)] = self.targets[label_key(target)]
-        self._seen: dict[str, Answer] = {}
 
-    def accepts(self, target: str) -> bool:
-        return label_key(target) in self.targets
-
-    def read(self, cell: str) -> Answer:
-        try:
-            return self._seen[cell]
-        except KeyError:
-            answer = self._seen[cell] = self._interpret(cell)
-            return answer
-
-    def _interpret(self, cell: str) -> Answer:
-        key = label_key(cell)
-        if key in self.known:
-            return self.known[key]
-        if (match := LEADING_CODE.fullmatch(key)) and str(int(match[1])) in self.known:
-            return self.known[str(int(match[1]))]
-        options = ", ".join(f"{code} {name}" for code, name in self.options.items())
-        raise UnknownLabel(f"“{cell[:80].strip()}” is no option of {self.field} ({options})")
-
-    def read_score(self, cell: str) -> Answer | float:
-        """A prediction: an answer or, for a field with two options, the probability of the second."""
-        try:
-            return self.read(cell)
-        except UnknownLabel:
-            score = read_number(cell)
-            if score is None or len(self.options) != 2:
-                raise
-        if not 0 <= score <= 1:
-            raise CellError(f"“{cell.strip()}” is not a score between 0 and 1")
-        return score
+def read_count(cell: str, most: float = 1e9) -> int:
+    number = read_amount(cell, most) or 0
+    if number != int(number):
+        raise CellError(f"“{cell[:80]}” is not a whole number")
+    return int(number)

@@ -6,12 +6,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from annotation.core.errors import UserError
+from annotation.core.scheme import Field
+from annotation.importing.labels import LabelReader
 from annotation.importing.ledger import Repeats
 from annotation.importing.mapping import parse_value_map
 from annotation.importing.times import TimeColumn
-from annotation.importing.values import CellError, LabelReader, clean_text, read_name
+from annotation.importing.values import CellError, clean_text, read_name
 
-TYPES = {0: "acceptable", 1: "inappropriate", 2: "offensive", 3: "violent"}
+
+def field(name, *labels, type="single"):
+    return Field(name=name, label=name, type=type, options=[{"code": i, "label": x} for i, x in enumerate(labels)])
+
+
+TYPE = field("type", "acceptable", "inappropriate", "offensive", "violent")
+HATE = field("hate", "not hate", "hate")
 
 
 @pytest.mark.parametrize(
@@ -20,25 +28,30 @@ TYPES = {0: "acceptable", 1: "inappropriate", 2: "offensive", 3: "violent"}
     + [("0. appropriate", 0), ("1. violent", 1), ("Rude", 1), ("", None), ("NA", None), ("unsure", None)],
 )
 def test_spellings_of_an_option(cell, code):
-    assert LabelReader("type", TYPES, {"rude": "1", "unsure": ""}).read(cell) == code
+    assert LabelReader(TYPE, {"rude": "1", "unsure": ""}).read(cell) == code
 
 
 @pytest.mark.parametrize("cell", ["4", "1.5", "none", "yes", "2.1 descriptive attacks", "1-2", "1 or 2", "7. other"])
 def test_a_value_that_fits_no_option_is_refused(cell):
     with pytest.raises(CellError, match="no option of type"):
-        LabelReader("type", TYPES, {}).read(cell)
+        LabelReader(TYPE, {}).read(cell)
 
 
 def test_a_map_can_swap_codes():
-    reader = LabelReader("hate", {0: "no", 1: "yes"}, {"0": "1", "1": "0"})
+    reader = LabelReader(HATE, {"0": "1", "1": "0"})
     assert [reader.read(cell) for cell in ("0", "1.0")] == [1, 0]
 
 
+@pytest.mark.parametrize("cell", ["[0,2]", "race; Sex", '["sex", "race"]', "0. race|2. sex"])
+def test_several_choices(cell):
+    assert LabelReader(field("target", "race", "faith", "sex", type="multiple"), {}).read(cell) == [0, 2]
+
+
 def test_scores():
-    reader = LabelReader("hate", {0: "no", 1: "yes"}, {})
-    assert [reader.read_score(cell) for cell in ("0,25", "2.5e-1", "yes", "NaN")] == [0.25, 0.25, 1, None]
+    reader = LabelReader(HATE, {})
+    assert [reader.read_prediction(cell) for cell in ("0,25", "2.5e-1", "yes", "NaN")] == [0.25, 0.25, 1, None]
     with pytest.raises(CellError, match="between 0 and 1"):
-        reader.read_score("75")
+        reader.read_prediction("75")
 
 
 def test_value_maps():

@@ -75,7 +75,7 @@ def _read_json(sources: list[Source], options: ReadOptions) -> Table:
     table.unit = "Line" if by_line else "Record"
     table.share_read = sources[0].share_read
     if tool:
-        table.implied = {"annotator": "annotator"}
+        table.by_annotation = True
         table.questions = list(findings.questions)
         table.predicted = findings.predictions
     return table

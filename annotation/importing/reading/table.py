@@ -36,12 +36,14 @@ class Table:
     rows: Iterator[Row]
     share_read: Callable[[], float] = float
     unit: str = "Row"
-    # What the format itself says about its columns, as values for the fields of `Mapping`.
-    implied: dict[str, Any] = field(default_factory=dict)
-    # An annotation tool's questions, and whether the columns named like fields are settled labels.
-    questions: list[str] = field(default_factory=list)
+    # What the format itself says of its columns: {role: column}, and whether those named like fields are gold.
+    roles: dict[str, str] = field(default_factory=dict)
     settled: bool = False
-    predicted: dict[str, str] = field(default_factory=dict)  # a column of predictions: the question that it answers
+    # An annotation tool's export has a row per annotation, questions, and {column of predictions: its question}.
+    by_annotation: bool = False
+    questions: list[str] = field(default_factory=list)
+    predicted: dict[str, str] = field(default_factory=dict)
+    sheet: str = ""
     sheets: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 

@@ -85,7 +85,7 @@ def _sheet_table(sheets: list[Any], names: list[str], options: ReadOptions) -> T
         name_columns(header),
         without_totals(rows, notes),
         grid.share_read,
-        implied={"sheet": sheet.name},
+        sheet=sheet.name,
         sheets=names,
         notes=notes,
     )
@@ -121,13 +121,13 @@ def open_sqlite(path: Path, options: ReadOptions) -> Iterator[Table]:
             cursor = database.execute(f'SELECT * FROM "{quoted}"')
             columns = name_columns([column[0] for column in cursor.description])
             grid = _Numbered(cursor, total)
-            implied = {"sheet": name} | ({"domain": "forum"} if "forum" in columns else {})
             yield Table(
                 f"SQLite (table {name})",
                 columns,
                 filled(grid),
                 grid.share_read,
-                implied=implied,
+                roles={"domain": "forum"},
+                sheet=name,
                 settled=True,
                 sheets=tables,
             )

@@ -1,0 +1,126 @@
+"""Takes an import back: on request, or by itself when it stopped half way."""
+
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from annotation import predictions
+from annotation.core.chunks import chunked
+from annotation.core.errors import UserError
+from annotation.core.progress import Reporter
+from annotation.importing.models import Change, Import
+from annotation.jobs.services import start_job
+from annotation.labels import refresh_labels
+from annotation.models import Adjudication, Annotation, Gold, Job, Post, Revision, Skip
+from annotation.posts import delete_posts
+
+State = Import.State
+
+
+def _judged_by_others(record: Import) -> Q:
+    others = Annotation.objects.filter(post=OuterRef("pk")).exclude(origin=record.origin)
+    return Q(Exists(others)) | Q(Exists(Adjudication.objects.filter(post=OuterRef("pk"))))
+
+
+def _own_posts(record: Import) -> QuerySet[Post]:
+    return record.project.posts.filter(origin=record.origin)
+
+
+def obstacle(record: Import) -> str:
+    """Why the import cannot be undone; empty if it can."""
+    project, origin = record.project, record.origin
+    later = Change.objects.filter(source__project=project, source__gt=record.pk)
+    its_annotation = Annotation.objects.filter(post=OuterRef("post"), annotator=OuterRef("annotator"), origin=origin)
+    built_on = later.filter(
+        Q(post__origin=origin)
+        | Q(Exists(record.changes.filter(post=OuterRef("post"), kind=OuterRef("kind"))))
+        | Q(Exists(its_annotation))
+    )
+    if change := built_on.select_related("source").first():
+        return f"The later import of “{change.source}” added labels to the same posts. Undo that one first."
+    annotated = project.annotations.filter(post__origin=origin).exclude(origin=origin).values("post_id")
+    count = annotated.union(project.adjudications.filter(post__origin=origin).values("post_id")).count()
+    return f"{count:,} of its posts {'has' if count == 1 else 'have'} been annotated since." if count else ""
+
+
+@transaction.atomic
+def start_undo(record: Import, user: User | None = None) -> Job:
+    if reason := obstacle(record):
+        raise UserError(f"“{record}” cannot be undone. {reason}")
+    if not record.move(State.UNDOING, State.DONE):
+        raise UserError("Only a finished import can be undone.")
+    return _start(record, State.UNDONE, f"Undo the import of {record}", user)
+
+
+def _start(record: Import, then: str, title: str, user: User | None = None) -> Job:
+    params = {"import_id": record.pk, "then": then}
+    record.job = start_job(record.project, f"{__name__}.undo", params, title=title, user=user)
+    record.save(update_fields=["job"])
+    return record.job
+
+
+def clear_interrupted() -> None:
+    """An import whose process was killed could not take itself back."""
+    stopped = Import.objects.filter(
+        state__in=[State.CHECKING, State.WRITING], job__state__in=[Job.State.FAILED, Job.State.CANCELLED]
+    )
+    for record in stopped:
+        with transaction.atomic():
+            if not record.move(State.DRAFT, State.CHECKING) and record.move(State.UNDOING, State.WRITING):
+                _start(record, State.DRAFT, f"Clear the interrupted import of {record}")
+
+
+def undo(reporter: Reporter, *, import_id: int, then: str) -> dict[str, Any]:
+    record = Import.objects.get(pk=import_id)
+    removed = revert(record, reporter)
+    record.move(then, State.UNDOING)
+    summary = f"Took back “{record}”: {removed:,} posts were removed, and its labels."
+    return {"summary": summary, "url": record.get_absolute_url(), "link": "See the import"}
+
+
+def revert(record: Import, reporter: Reporter) -> int:
+    """Removes what the import added and returns the number of posts. One that somebody has just judged stays."""
+    project = record.project
+    predictions.store().delete_imported_runs(project, record.origin)
+    post_ids = list(_own_posts(record).exclude(_judged_by_others(record)).values_list("pk", flat=True))
+    reporter.progress(0, 2, f"Removing {len(post_ids):,} posts")
+    delete_posts(project, post_ids)
+    reporter.progress(1, 2, "Removing its labels from other posts")
+    own = project.annotations.filter(origin=record.origin)
+    for ids in chunked(list(own.values_list("pk", flat=True)), 500):
+        with transaction.atomic():
+            annotations = Annotation.objects.filter(pk__in=ids)
+            touched = set(annotations.values_list("post_id", flat=True))
+            annotations.only("pk").delete()
+            refresh_labels(project, touched)
+    while changes := list(record.changes.order_by("-pk")[:500]):
+        with transaction.atomic():
+            _restore(record, changes)
+    # Raters from files who are left with nothing.
+    project.annotators.filter(user=None, annotations=None, skips=None, slots=None, batches=None).delete()
+    return len(post_ids)
+
+
+def _restore(record: Import, changes: list[Change]) -> None:
+    made_gold = [change.post_id for change in changes if change.kind == Change.Kind.GOLD and not change.before]
+    for change in changes:
+        if change.kind == Change.Kind.SKIP:
+            Skip.objects.filter(post=change.post_id, annotator=change.annotator_id).delete()
+        elif change.kind == Change.Kind.ANNOTATION:
+            _restore_annotation(record, change)
+        elif change.before:
+            Gold.objects.filter(post=change.post_id).update(**change.before)
+    Gold.objects.filter(post__in=made_gold).delete()
+    Change.objects.filter(pk__in=[change.pk for change in changes]).delete()
+    refresh_labels(record.project, {change.post_id for change in changes})
+
+
+def _restore_annotation(record: Import, change: Change) -> None:
+    same = Annotation.objects.filter(post=change.post_id, annotator=change.annotator_id, round=change.round)
+    same.update(**change.before)
+    Revision.objects.bulk_create(
+        Revision(annotation_id=pk, answers=change.before["answers"], scheme_version=record.project.scheme_version)
+        for pk in same.values_list("pk", flat=True)
+    )
