@@ -42,9 +42,9 @@ class Loader:
 
     def check(self) -> None:
         """Refuses a file that contradicts the project, before anything is written."""
-        runs = {run.name: run for run in predictions.store().published_runs(self.project)}
         for name, field in self.stage.runs.items():
-            if name in runs and (runs[name].kind, runs[name].field) != ("imported", field):
+            runs = predictions.store().published_runs(self.project)
+            if any(run.name == name and (run.kind, run.field) != ("imported", field) for run in runs):
                 raise UserError(f"The project has another run named “{name}”. Give the predictions a new name.")
         if self.has_texts and not post_count(self.project):
             return
