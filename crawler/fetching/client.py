@@ -8,6 +8,7 @@ from typing import Self
 import httpcore2
 import httpx2
 
+from annotation.core.addresses import resolve
 from annotation.core.errors import UserError
 from crawler.fetching import guard
 
@@ -44,7 +45,7 @@ class GuardedClient:
         allow_private: bool,
         user_agent: str = USER_AGENT,
         seconds: float = 30,
-        resolver: guard.Resolver = guard.resolve,
+        resolver: guard.Resolver = resolve,
     ) -> None:
         self.seconds = seconds
         self._client = httpx2.Client(

@@ -57,7 +57,10 @@ class Fetcher:
             raise PageFailed(_answered(reply))
         if reply.truncated:
             raise PageFailed(f"The page is larger than the limit of {MAX_PAGE_BYTES // 2**20} MB.")
-        return Fetched(url, reply.body.decode(reply.encoding, "replace") if reply.encoding else decode(reply.body))
+        try:
+            return Fetched(url, reply.body.decode(reply.encoding, "replace") if reply.encoding else decode(reply.body))
+        except (LookupError, UnicodeError) as error:
+            raise PageFailed(f"The page's encoding, {reply.encoding}, is not one for text.") from error
 
     def _follow(self, url: str, max_bytes: int, check: Callable[[str], None]) -> tuple[str, Reply]:
         for _ in range(MAX_REDIRECTS + 1):
@@ -105,7 +108,6 @@ class Fetcher:
                 rules = Protego.parse(self._robots_text(address))
                 self._robots[address] = (time.monotonic() + ROBOTS_LIFETIME, rules)
                 self.pace.delay = max(self.pace.delay, min(rules.crawl_delay(PRODUCT) or 0, LONGEST_WAIT))
-                self.pace.hold(self.pace.delay)
             return self._robots[address][1]
 
     def _robots_text(self, address: str) -> str:

@@ -1,7 +1,5 @@
 """Opens connections to public addresses only, and to the very address that was checked."""
 
-import ipaddress
-import socket
 import ssl
 import time
 from collections.abc import Callable, Iterable
@@ -10,10 +8,10 @@ from typing import Any
 
 import httpcore2
 
+from annotation.core.addresses import is_public
 from annotation.core.errors import UserError
 
 Resolver = Callable[[str, int], list[str]]
-NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 # When the running request must be over. A timeout per read would let a server send one byte a minute for ever.
 deadline: ContextVar[float] = ContextVar("deadline")
@@ -26,23 +24,6 @@ class PrivateAddress(UserError):
             f"Refused to connect to {named}: it is a private or loopback address. "
             "The operator can allow these by setting WORKBENCH_ALLOW_PRIVATE_ADDRESSES=1."
         )
-
-
-def resolve(host: str, port: int) -> list[str]:
-    found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
-    return list(dict.fromkeys(str(address[0]) for *_, address in found))
-
-
-def is_public(address: str) -> bool:
-    ip = ipaddress.ip_address(address)
-    if isinstance(ip, ipaddress.IPv6Address):
-        # These forms carry an IPv4 address, which is where the packets end up.
-        inner = ipaddress.IPv4Address(ip.packed[-4:]) if ip in NAT64 else ip.ipv4_mapped or ip.sixtofour
-        if inner:
-            return is_public(str(inner))
-        if ip.is_site_local:
-            return False
-    return ip.is_global and not ip.is_multicast and not ip.is_reserved
 
 
 class GuardedNetwork(httpcore2.SyncBackend):

@@ -14,6 +14,7 @@ from crawler.parsing.text import TextReader, clean, label
 from crawler.parsing.times import TimeReader, written_time
 
 CANONICAL, BASE = "link[rel=canonical]", "base[href]"
+MAX_THREAD_LENGTH = 200
 ID_ATTRIBUTES = ("data-post-id", "data-postid", "data-id", "id", "data-content")
 POST_ID = re.compile(r"^[A-Za-z_-]{0,40}([0-9]{1,20})$")
 POST_NUMBER = re.compile(r"#?\s*(\d[\d,. ]{0,8})")
@@ -88,8 +89,9 @@ class _PageReader:
         crumbs = [label(tag) for tag in self._outside_posts(self.preset.subforum)]
         title = next(filter(None, titles), self.known.title)
         address = urlsplit(first_page(self.url))
+        thread = self.thread or f"{address.path}?{address.query}".rstrip("?")
         return Place(
-            thread=self.thread or f"{address.path}?{address.query}".rstrip("?"),
+            thread=thread if len(thread) <= MAX_THREAD_LENGTH else digest([thread]),
             title=title,
             subforum=next((crumb for crumb in reversed(crumbs) if crumb and crumb != title), self.known.subforum),
             posts_before=self.known.posts_before or self._stated_offset(),

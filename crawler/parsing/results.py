@@ -39,7 +39,7 @@ class ParsedPage:
 
     @property
     def matched(self) -> bool:
-        return bool(self.posts or self.parts or self.threads or self.forums)
+        return bool(self.posts or self.place.thread or self.threads or self.forums)
 
     @property
     def fingerprint(self) -> str:

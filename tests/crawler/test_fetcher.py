@@ -81,7 +81,7 @@ def test_robots_is_read_again_only_when_old(site, monkeypatch, lifetime, reads):
 def test_the_delay_follows_every_answer_and_robots_may_lengthen_it(site, waits):
     server, get = site({"/robots.txt": "User-agent: *\nCrawl-delay: 7", "/": "page"}, delay=2)
     get("/")
-    assert waits == [2, 7, 7]
+    assert waits == [2, 7]
     assert server.requests[-1][1]["User-Agent"].startswith("HateSpeechWorkbench/")
 
 
