@@ -6,8 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files
 
-import soupsieve
-
 from annotation.core.errors import UserError
 
 # The selectors that a source may replace, each with what it should match.
@@ -62,20 +60,24 @@ PRESETS = {
 }
 
 
-def preset_for(engine: str, selectors: Mapping[str, str] | None = None, date_order: str = "") -> Preset:
+def preset_for(
+    engine: str, selectors: Mapping[str, str] | None = None, date_order: str = "", time_zone: str = ""
+) -> Preset:
     """An engine's preset, with the user's own selectors in place of the built-in ones."""
     if engine not in PRESETS:
         raise UserError(f"Unknown engine {engine!r}. Choose one of: {', '.join(PRESETS)}.")
     own: dict = {name: css for name, css in (selectors or {}).items() if css}
     for name, css in own.items():
         check_selector(name, css)
-    preset = replace(PRESETS[engine], date_order=date_order, **own)
+    preset = replace(PRESETS[engine], date_order=date_order, time_zone=time_zone or PRESETS[engine].time_zone, **own)
     if not preset.body:
         raise UserError("Custom selectors need at least `body`: the selector of a post's text.")
     return preset
 
 
 def check_selector(name: str, css: str) -> None:
+    import soupsieve  # It brings all of BeautifulSoup, which most commands and pages never need.
+
     if name not in SELECTORS:
         raise UserError(f"Unknown selector {name!r}. Choose from: {', '.join(SELECTORS)}.")
     try:
