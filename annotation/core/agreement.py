@@ -51,12 +51,20 @@ class Agreement:
     @property
     def fleiss(self) -> Figure:
         """Nominal at every level. Where units differ in their number of ratings, each unit counts once."""
-        chance = (self._shares**2).sum(axis=1)
+        chance = _ratio((self._units**2).sum(axis=1), self._units.sum(axis=1) ** 2)
         return self.figure(1 - _ratio(1 - self._raw, 1 - chance))
 
-    def share(self, value: int) -> Figure:
-        """How often the answer with this index is given on the compared units."""
-        return self.figure(self._shares[:, value])
+    def share(self, codes: int | list[int]) -> Figure:
+        """How often one of these options is chosen on the compared units."""
+        chosen = self._units[:, np.flatnonzero(self._scale.among(np.atleast_1d(codes).tolist()))]
+        return self.figure(_ratio(chosen.sum(axis=1), self._units.sum(axis=1)))
+
+    def posts_with(self, low: int, high: int) -> Ints:
+        """The posts where the answers with these indices meet."""
+        if low == high:
+            return self._post[(self._value == low) & (self._count > 1)]
+        first, second, _ = self._clashes
+        return self._post[first[(self._value[first] == low) & (self._value[second] == high)]]
 
     @property
     def disputed(self) -> Ints:
@@ -116,10 +124,6 @@ class Agreement:
     def _units(self) -> Floats:
         """(estimates, values): the units, each split among its answers."""
         return self._sums(self._post, self._value, self._count / self._size, self._width)
-
-    @property
-    def _shares(self) -> Floats:
-        return _ratio(self._units, self._units.sum(axis=1, keepdims=True))
 
     def _sums(self, posts: Ints, columns: Ints, values: Floats, width: int) -> Floats:
         return np.vstack([np.bincount(columns, values, width), self._bootstrap.tally(posts, columns, values, width)])

@@ -28,6 +28,12 @@ class Scale:
         if self.level == "ratio" and any(value < 0 for value in self.values):
             raise UserError("The ratio level needs option codes of 0 or more.")
 
+    def among(self, codes: Iterable[int]) -> NDArray[np.bool_]:
+        """For each value: is it, or does it hold, one of these options?"""
+        wanted = set(codes)
+        answers = self.values if self.level == SET_LEVEL else zip(self.values)
+        return np.array([not wanted.isdisjoint(answer) for answer in answers], dtype=bool)
+
     @cached_property
     def distances(self) -> Floats:
         """(values, values). Not for the ordinal level, whose distances depend on how often each answer is given."""
@@ -85,11 +91,9 @@ class Ratings:
     def __getitem__(self, rows: NDArray[Any]) -> "Ratings":
         return Ratings(self.post[rows], self.rater[rows], self.value[rows], self.scale)
 
-    def choosing(self, code: int) -> "Ratings":
-        """The same ratings as a yes or no: is this option the answer, or among the answers?"""
-        is_set = self.scale.level == SET_LEVEL
-        chosen = np.array([code in value if is_set else code == value for value in self.scale.values], dtype=np.int64)
-        return replace(self, value=chosen[self.value], scale=BINARY)
+    def choosing(self, codes: Iterable[int]) -> "Ratings":
+        """The same ratings as a yes or no: was one of these options chosen?"""
+        return replace(self, value=self.scale.among(codes).astype(np.int64)[self.value], scale=BINARY)
 
 
 def pairs_within(groups: Ints) -> tuple[Ints, Ints]:

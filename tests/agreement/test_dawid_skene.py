@@ -12,7 +12,7 @@ def test_it_finds_the_careful_raters_and_beats_the_majority():
     table = np.where(random.random((2000, 5)) < accuracy, truth[:, None], 1 - truth[:, None])
     ratings = Ratings.from_table(table.tolist(), BINARY)
     model = fit(ratings, 5)
-    decided = model.posterior(ratings.post, ratings.rater, ratings.value).argmax(axis=1)
+    decided = model.posterior(ratings).argmax(axis=1)
     assert model.confusion[:, 0, 0] == pytest.approx(accuracy, abs=0.05)
     assert model.prevalence[1] == pytest.approx(0.3, abs=0.04)
     assert (decided == truth).mean() > (table.mean(axis=1).round() == truth).mean() + 0.05

@@ -70,7 +70,7 @@ def test_sets_that_overlap_are_closer_than_sets_that_do_not():
     assert scale.distances[0].tolist() == [0, 1, 1, 1]
     assert scale.distances[2] == pytest.approx([1, 1 - 2 / 3 / 2, 0, 1 - 1 / 3 / 3])
     ratings = Ratings.from_table([[(1,), (1, 2)], [(), (2, 3)]], scale)
-    assert ratings.choosing(2).value.tolist() == [0, 1, 0, 1]
+    assert ratings.choosing([2]).value.tolist() == [0, 1, 0, 1]
 
 
 def test_self_agreement_compares_a_person_only_with_themselves():
