@@ -4,6 +4,8 @@ from contextlib import ExitStack
 import pytest
 
 from benchmarks.forum import Answer, LoopbackServer
+from crawler.models import Source
+from crawler.services import check_source
 
 
 @pytest.fixture
@@ -34,3 +36,20 @@ def serve(monkeypatch):
     monkeypatch.setattr(socket, "create_connection", fenced)
     with ExitStack() as stack:
         yield start
+
+
+@pytest.fixture
+def source_for(project, serve, settings, monkeypatch):
+    """`source_for(site)` serves the site and returns a saved source for it, with the server as its `.server`."""
+    settings.ALLOW_PRIVATE_ADDRESSES = True
+    monkeypatch.setattr("crawler.fetching.fetcher.SHORTEST_BACK_OFF", 0)
+
+    def make(site, path="/", engine="phpbb", **fields):
+        server = serve(site)
+        source = Source(project=project, url=server.url + path, engine=engine, delay=0, **fields)
+        check_source(source)
+        source.save()
+        source.server = server
+        return source
+
+    return make

@@ -29,8 +29,10 @@ def test_a_real_page_gives_its_expected_posts(read, name):
     for position, (ours, theirs) in enumerate(zip(page.posts, expected["posts"], strict=True), 1):
         lines = ours.text.splitlines()[: -1 if (name, position) in CUT_SHORT else None]
         assert all(letters(line) in letters(theirs["text"]) for line in lines)
-        assert len(letters(ours.text + ours.quoted)) >= 0.6 * len(letters(theirs["text"]))
         assert ours.position == position and ours.author and ours.time
+    # Theirs also hold signatures and the headings of quotes.
+    kept = sum(len(letters(post.text + post.quoted)) for post in page.posts)
+    assert kept > 0.85 * sum(len(letters(post["text"])) for post in expected["posts"])
 
 
 def test_flashback_is_utf8_whatever_it_declares(read):
