@@ -11,6 +11,7 @@ import orjson
 from annotation.core.scheme import Field
 from annotation.core.spreadsheet import unguard
 from annotation.importing.labels import FAILED, NON_ANSWERS, NOT_APPLICABLE, REFUSED, SKIP, Answer, LabelReader
+from annotation.importing.layout import META_PREFIX
 from annotation.importing.plan import Plan
 from annotation.importing.times import TimeColumn
 from annotation.importing.values import (
@@ -65,7 +66,7 @@ def same_text_key(text: str) -> str:
 
 def _json(kind: type, cell: str) -> Any:
     try:
-        value = orjson.loads(cell.replace("\\u0000", "")) if cell.strip() else None
+        value = orjson.loads(cell) if cell.strip() else None
     except orjson.JSONDecodeError:
         value = cell
     if value is not None and not isinstance(value, kind):
@@ -101,7 +102,8 @@ class EntryReader:
         }
         self.parts = [(c, self.place[c], *readers[role]) for role, c in self.roles.items() if role in readers]
         self.blank = {"external_id": "", "text": "", "domain": read_name(plan.mapping.domain_name)}
-        self.metadata = [(name, self.place[name]) for name in plan.metadata]
+        prefix = META_PREFIX if plan.own_export else ""
+        self.metadata = [(name.removeprefix(prefix), self.place[name]) for name in plan.metadata]
         self.gold, self.raters, self.answers, self.predictions = (
             [(label, plan.readers[label.field]) for label in plan.labels(kind)]
             for kind in ("gold", "rater", "answer", "prediction")
@@ -119,9 +121,7 @@ class EntryReader:
         for self.column, place, name, read in self.parts:  # noqa: B020
             post[name] = read(cells[place])
         post["meta"] = {name: cell for name, place in self.metadata if (cell := cells[place])}
-        if self.plan.own_export:
-            post["meta"] |= self._cell("meta", partial(_json, dict)) or {}
-        elif not self.plan.mapping.labels:
+        if not (self.plan.mapping.labels or self.plan.own_export):
             return Entry(row, post, {}, [], [])
         return Entry(row, post, self._gold(), self._judgements(), self._forecasts())
 

@@ -14,8 +14,8 @@ POST_COLUMNS: dict[str, type] = {
     "url": str,
     "quote": str,
     "split": str,
-    "meta": str,
 }
+META_PREFIX = "meta."
 ANNOTATION_COLUMNS: dict[str, type] = {
     "annotator": str,
     "round": int,

@@ -14,7 +14,7 @@ from annotation.importing.entries import Entry, same_text_key
 from annotation.importing.erasing import erased_authors
 from annotation.importing.models import Import
 from annotation.importing.staging import Stage
-from annotation.importing.storing import LabelStore
+from annotation.importing.storing import LabelStore, add_metadata
 from annotation.posts import NewPost, add_posts, post_count, pseudonym, stored_posts
 from annotation.predictions import Predicted
 
@@ -98,6 +98,7 @@ class Loader:
         else:
             stored = self._stored(entries)
         self.post_ids.extend(pk for pk, _ in stored)
+        self.counts["described"] += add_metadata(self.record, [pair for pair in stored if pair[0] not in fresh])
         if self.stage.plan.mapping.labels:
             found = self.labels.save(stored, fresh)
             annotations = len(found.added) + len(found.revised)

@@ -62,6 +62,7 @@ class Change(models.Model):
         GOLD = "gold"
         ANNOTATION = "annotation"
         SKIP = "skip"
+        METADATA = "metadata"
 
     source = models.ForeignKey(Import, models.CASCADE, related_name="changes")
     post = models.ForeignKey(Post, models.CASCADE, related_name="import_changes")

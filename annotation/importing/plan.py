@@ -53,10 +53,9 @@ def make_plan(mapping: Mapping, table: Table, scheme: Scheme) -> Plan:
 
 
 def is_bookkeeping(column: str, own_export: str) -> bool:
-    """Unnamed columns, and those of our own exports that the importer reads or works out by itself."""
-    if own_export and (column == "meta" or "__" in column or column in layout.OWN_COLUMNS.get(own_export, ())):
-        return True
-    return bool(UNNAMED.fullmatch(column))
+    """A column of our own exports that the importer reads or works out by itself."""
+    is_about_votes = own_export == "labels" and re.fullmatch(r"\w+__(votes|source|share_\d+)", column)
+    return bool(is_about_votes) or column in layout.OWN_COLUMNS.get(own_export, ())
 
 
 def find_column(columns: Sequence[str], name: str, required: bool = True) -> str:
@@ -91,6 +90,7 @@ def complete(mapping: Mapping, table: Table, scheme: Scheme) -> Mapping:
     if not mapping.explicit:
         _imply_labels(done, table, scheme)
         _imply_roles(done, table)
+        done.ignored += [name for name in table.columns if UNNAMED.fullmatch(name) and _free(done, table, name)]
     done.columns = {role: name for role, name in done.columns.items() if name}
     done.explicit = True
     return done

@@ -100,7 +100,7 @@ def run_import(reporter: Reporter, *, import_id: int, path: str = "") -> dict[st
         record.state, record.unknown = State.DRAFT, error.values if isinstance(error, UnknownLabels) else {}
         record.save(update_fields=["state", "unknown"])
         raise
-    return record.counts | {"summary": summary(record)}
+    return record.counts | {"summary": summary(record), "url": record.get_absolute_url(), "link": "See the import"}
 
 
 def _import(record: Import, path: Path, reporter: Reporter) -> None:
@@ -162,6 +162,7 @@ def summary(record: Import) -> str:
         "annotations": "annotations",
         "gold": "gold labels",
         "skips": "skips",
+        "described": "posts given more metadata",
         "predictions": "predictions",
         "empty": "rows without text left out",
     }

@@ -16,6 +16,7 @@ from annotation.importing.raters import Raters
 from annotation.importing.staging import Stage
 from annotation.labels import refresh_labels
 from annotation.models import Annotation, Gold, Revision, Skip
+from annotation.posts import storable
 
 ANNOTATION_COLUMNS = [
     *("project_id", "post_id", "annotator_id", "round", "purpose"),
@@ -48,6 +49,21 @@ def _select(columns: str, table: str, post_ids: Iterable[int]) -> list[tuple[Any
 
 def _loads(text: str | None) -> Any:
     return None if text is None else orjson.loads(text)
+
+
+def add_metadata(record: Import, entries: list[tuple[int, Entry]]) -> int:
+    """Gives stored posts the metadata columns that they lack. Returns how many posts got any."""
+    given = {pk: entry.post["meta"] for pk, entry in reversed(entries) if entry.post["meta"]}
+    stored = record.project.posts.filter(pk__in=given).exclude(origin=record.origin).values_list("pk", "meta")
+    lacking = {pk: meta for pk, meta in stored if given[pk].keys() - meta.keys()}
+    for pk, meta in lacking.items():
+        merged = {storable(name): storable(value) for name, value in given[pk].items()} | meta
+        sql.execute("UPDATE annotation_post SET meta = %s WHERE id = %s", [sql.as_json(merged), pk])
+    Change.objects.bulk_create(
+        Change(source=record, post_id=pk, kind=Change.Kind.METADATA, before={"meta": meta})
+        for pk, meta in lacking.items()
+    )
+    return len(lacking)
 
 
 class LabelStore:

@@ -39,7 +39,7 @@ def obstacle(record: Import) -> str:
         | Q(Exists(its_annotation))
     )
     if change := built_on.select_related("source").first():
-        return f"The later import of “{change.source}” added labels to the same posts. Undo that one first."
+        return f"The later import of “{change.source}” added to the same posts. Undo that one first."
     annotated = project.annotations.filter(post__origin=origin).exclude(origin=origin).values("post_id")
     count = annotated.union(project.adjudications.filter(post__origin=origin).values("post_id")).count()
     return f"{count:,} of its posts {'has' if count == 1 else 'have'} been annotated since." if count else ""
@@ -110,6 +110,8 @@ def _restore(record: Import, changes: list[Change]) -> None:
             Skip.objects.filter(post=change.post_id, annotator=change.annotator_id).delete()
         elif change.kind == Change.Kind.ANNOTATION:
             _restore_annotation(record, change)
+        elif change.kind == Change.Kind.METADATA:
+            Post.objects.filter(pk=change.post_id).update(**change.before)
         elif change.before:
             Gold.objects.filter(post=change.post_id).update(**change.before)
     Gold.objects.filter(post__in=made_gold).delete()
