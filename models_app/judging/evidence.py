@@ -1,0 +1,194 @@
+"""Lines a run's predictions up with the human labels of posts that it did not train on."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import orjson
+from django.db.models import QuerySet
+
+from annotation import sql
+from annotation.core.bootstrap import Bootstrap, Floats
+from annotation.core.chunks import chunked
+from annotation.core.scheme import Field
+from annotation.core.splits import TEST, cluster_key
+from annotation.labels import tied_posts
+from annotation.models import Post, Project
+from models_app.ml.metrics import Ints
+from models_app.models import Run
+from models_app.training.labelled import NOT_ASKED, coded_rows, within
+from models_app.training.plan import Plan
+from models_app.training.scoring import GATED_OUT
+
+ALL = "all"
+TIE = -1
+COLUMNS = ("pk", "domain", "thread", "duplicate_group")
+# Why a labelled post can be missing from a figure.
+LEFT_OUT = {
+    "seen": "it trained or tuned on them, or on a copy",
+    "unscored": "it has not scored them",
+    "refused": "it refused them",
+    "failed": "it gave no usable answer",
+}
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The test split or `ALL` labelled posts, in some domains or in every one."""
+
+    split: str = TEST
+    domains: Sequence[str] = ()
+
+    def posts(self, project: Project) -> QuerySet[Post]:
+        return within(project.posts.filter(split=TEST) if self.split == TEST else project.posts.all(), self.domains)
+
+    def __str__(self) -> str:
+        posts = "test posts" if self.split == TEST else "labelled posts"
+        return (
+            f"{posts} of {', '.join(name or 'the unnamed domain' for name in self.domains)}" if self.domains else posts
+        )
+
+
+def plan_of(run: Run) -> Plan | None:
+    return Plan.of(run) if run.kind == Run.Kind.MODEL else None
+
+
+def is_cross_validated(run: Run) -> bool:
+    return run.kind == Run.Kind.MODEL and bool(run.config.get("folds"))
+
+
+def home_scope(run: Run) -> Scope:
+    """The posts that a run was meant to be judged on."""
+    plan = plan_of(run)
+    return Scope(ALL if plan.folds else TEST, plan.test_domains) if plan else Scope()
+
+
+@dataclass(frozen=True)
+class Truth:
+    """The labelled and tied posts of a scope, in order of id."""
+
+    field: Field
+    codes: list[int]
+    ids: list[int]
+    # Indices into `codes`, or TIE.
+    labels: Ints
+    clusters: Ints
+    copies: list[int | None]
+
+    @property
+    def names(self) -> list[str]:
+        return ["not asked" if code == NOT_ASKED else self.field.name_of(code) for code in self.codes]
+
+
+def read_truth(project: Project, field: str, scope: Scope, *, gated: bool = False) -> Truth:
+    """`gated` makes a class of the posts where the field is not asked, to judge a cascade from end to end."""
+    posts = scope.posts(project)
+    codes = [NOT_ASKED] * gated + sorted(project.scheme.field(field).codes)
+    index = {code: place for place, code in enumerate(codes)}
+    rows = [(index[code], *rest) for code, *rest in coded_rows(project, field, posts, COLUMNS, gated) if code in index]
+    rows += [(TIE, *rest) for rest in (tied_posts(project, field) & posts).values_list(*COLUMNS)]
+    rows.sort(key=lambda row: row[1])
+    numbers: dict[Hashable, int] = {}
+    return Truth(
+        project.scheme.field(field),
+        codes,
+        ids=[row[1] for row in rows],
+        labels=np.array([row[0] for row in rows], dtype=np.int64),
+        clusters=np.array([numbers.setdefault(cluster_key(*row[1:]), len(numbers)) for row in rows], dtype=np.int64),
+        copies=[row[4] for row in rows],
+    )
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A run's answers on the labelled posts that count, and on the open ties."""
+
+    classes: int
+    ids: Ints
+    truth: Ints
+    predicted: Ints
+    # (posts, classes), or None where the run gives only labels.
+    scores: Floats | None
+    clusters: Ints
+    open_ties: int
+    # Of the open ties that the run has answered.
+    tie_predicted: Ints
+    tie_scores: Floats | None
+    left_out: Counter[str]
+
+    @cached_property
+    def bootstrap(self) -> Bootstrap:
+        return Bootstrap(self.clusters)
+
+
+def line_up(run: Run, truth: Truth) -> Judged:
+    stored, unseen = stored_predictions(run, truth.ids), unseen_rows(run, truth)
+    index = {code: place for place, code in enumerate(truth.codes)}
+    rows, predicted, scores, left_out = [], [], [], Counter[str]()
+    for row, pk in enumerate(truth.ids):
+        label, score, probabilities, outcome = stored.get(pk, (None, None, None, "unscored"))
+        shares = (
+            [1 - score, score] if score is not None and len(run.classes) == 2 else orjson.loads(probabilities or "[]")
+        )
+        if outcome == GATED_OUT:
+            label = NOT_ASKED if NOT_ASKED in index else run.classes[int(np.argmax(shares))]
+        answer = index.get(truth.field.current(label))
+        if unseen[row] and answer is not None:
+            rows.append(row)
+            predicted.append(answer)
+            scores.append(shares)
+        elif truth.labels[row] != TIE:
+            left_out[(outcome if outcome in LEFT_OUT else "failed") if unseen[row] else "seen"] += 1
+    has_scores = run.classes == truth.codes and all(scores)
+    table = np.array(scores, dtype=float).reshape(len(rows), len(truth.codes)) if has_scores else None
+    answers, tied = np.array(predicted, dtype=np.int64), truth.labels[rows] == TIE
+    settled = np.array(rows, dtype=np.int64)[~tied]
+    return Judged(
+        classes=len(truth.codes),
+        ids=np.array(truth.ids, dtype=np.int64)[settled],
+        truth=truth.labels[settled],
+        predicted=answers[~tied],
+        scores=None if table is None else table[~tied],
+        clusters=truth.clusters[settled],
+        open_ties=int(np.count_nonzero(unseen & (truth.labels == TIE))),
+        tie_predicted=answers[tied],
+        tie_scores=None if table is None else table[tied],
+        left_out=left_out,
+    )
+
+
+def stored_predictions(run: Run, post_ids: list[int]) -> dict[int, Sequence[Any]]:
+    return {
+        row[0]: row[1:]
+        for ids in chunked(post_ids)
+        for row in sql.rows(
+            "SELECT post_id, label, score, probabilities, outcome FROM models_app_prediction"
+            f" WHERE run_id + 0 = %s AND post_id IN ({sql.marks(ids)})",
+            [run.pk, *ids],
+        )
+    }
+
+
+def unseen_rows(run: Run, truth: Truth) -> np.ndarray:
+    """A split can change after training, and a copy can arrive in another, so the run's own record decides."""
+    if is_cross_validated(run):
+        return np.ones(len(truth.ids), dtype=bool)
+    seen = dict(run.seen_labels.values_list("post_id", "post__duplicate_group"))
+    copies = set(seen.values()) - {None}
+    return np.array(
+        [pk not in seen and group not in copies for pk, group in zip(truth.ids, truth.copies, strict=True)], bool
+    )
+
+
+def judge(run: Run, scope: Scope) -> tuple[Truth, Judged]:
+    plan = plan_of(run)
+    truth = read_truth(run.project, run.field, scope, gated=bool(plan and plan.gated))
+    return truth, line_up(run, truth)
+
+
+def shared(first: Judged, second: Judged) -> tuple[Ints, Ints]:
+    """Each one's rows for the posts that both are judged on."""
+    return np.intersect1d(first.ids, second.ids, return_indices=True)[1:]

@@ -1,0 +1,175 @@
+"""The training form. Its fields follow from what the chosen recipe says of itself."""
+
+from typing import Any
+
+from django import forms
+
+from annotation.core.scheme import Field
+from annotation.models import Project
+from annotation.posts import domains
+from models_app.ml.options import Option, Recipe
+from models_app.predictions import active_run
+from models_app.training.plan import MAX_FOLDS, MAX_SEED, Plan, offers_out_of_fold, possible_bases
+from models_app.training.sources import SOURCES
+
+OPTION = "option_"
+# An empty value in a list means "all", so the domain without a name needs a stand-in.
+UNNAMED = "(unnamed)"
+
+
+def domain_choices(project: Project) -> list[tuple[str, str]]:
+    return [(name or UNNAMED, name or UNNAMED) for name in domains(project)]
+
+
+def domain_named(choice: str) -> str:
+    return "" if choice == UNNAMED else choice
+
+
+def predictable_fields(project: Project, recipe: Recipe | None = None) -> list[Field]:
+    """The main field first."""
+    needs, main = recipe.needs if recipe else frozenset(), project.scheme.main_field
+    return [
+        field
+        for field in sorted(project.scheme.coded_fields, key=lambda field: field.name != main.name)
+        if field.type != "multiple" and not field.retired
+        if ("binary" not in needs or len(field.codes) == 2) and ("gate" not in needs or field.when)
+    ]
+
+
+def obstacle(project: Project, recipe: Recipe) -> str | None:
+    """Why no way of filling in the form could work in this project."""
+    if not predictable_fields(project, recipe):
+        wanted = "that is asked only on a condition, such as a target" if "gate" in recipe.needs else "with two options"
+        return f"This recipe needs a single-choice field {wanted}, and the scheme has none."
+    if "target_domain" in recipe.needs and len(domains(project)) < 2:
+        return "This recipe moves from one domain to another. Import or crawl posts from a second forum first."
+    return None
+
+
+def field_choice(fields: list[Field], **kwargs: Any) -> forms.ChoiceField:
+    return forms.ChoiceField(label="Field", choices=[(field.name, field.label) for field in fields], **kwargs)
+
+
+def option_field(option: Option, value: Any) -> forms.Field:
+    """The recipe checks the value itself, so that a form and the command line accept the same."""
+    common = {"label": option.title, "help_text": option.help, "initial": value, "required": option.required}
+    if isinstance(option.default, bool):
+        return forms.BooleanField(**common)
+    if option.choices:
+        return forms.ChoiceField(choices=[(choice, choice) for choice in option.choices], **common)
+    return forms.CharField(widget=forms.Textarea({"rows": 8}) if option.multiline else None, **common)
+
+
+class TrainForm(forms.Form):
+    def __init__(self, project: Project, recipe: Recipe, preset: str, data: Any = None) -> None:
+        super().__init__(data, label_suffix="")
+        self.recipe, self.preset = recipe, preset
+        self.fields["field"] = field_choice(predictable_fields(project, recipe))
+        self.fields["name"] = forms.CharField(max_length=200, required=False, help_text="Empty: the recipe's name.")
+        self.add_domains(project)
+        self.add_origins(project)
+        values = next((each.options for each in recipe.presets if each.name == preset), {})
+        for option in recipe.options:
+            self.fields[OPTION + option.name] = option_field(option, values.get(option.name, option.default))
+        self.fields["seed"] = forms.IntegerField(initial=0, min_value=0, max_value=MAX_SEED, required=False)
+        if recipe.classifies:
+            self.add_outcomes(project)
+
+    def add_domains(self, project: Project) -> None:
+        choices, moves = domain_choices(project), "target_domain" in self.recipe.needs
+        if len(choices) < 2:
+            return
+        self.fields["domains"] = forms.MultipleChoiceField(
+            label="Learn from",
+            choices=choices,
+            required=False,
+            widget=forms.CheckboxSelectMultiple,
+            help_text="None ticked: every other domain." if moves else "None ticked: every domain.",
+        )
+        if self.recipe.classifies:
+            self.fields["test_domain"] = forms.ChoiceField(
+                label="New domain" if moves else "Judge on",
+                choices=[("", "Choose one" if moves else "The domains that it learns from"), *choices],
+                required=moves,
+            )
+
+    def add_origins(self, project: Project) -> None:
+        taught = "teacher" in self.recipe.needs
+        bases = [(name, name) for name in possible_bases(project, self.recipe).values_list("name", flat=True)]
+        if bases or taught:
+            self.fields["base"] = forms.ChoiceField(
+                label="Teacher" if taught else "Build on",
+                choices=bases if taught else [("", "The model in the settings"), *bases],
+                required=taught,
+                help_text="" if bases else "Train another model first.",
+            )
+        if SOURCES and self.recipe.uses_labels:
+            self.fields["sources"] = forms.MultipleChoiceField(
+                label="Also learn from",
+                choices=[(source.name, source.title) for source in SOURCES.values()],
+                required=False,
+                widget=forms.CheckboxSelectMultiple,
+                help_text="Only for training posts that annotators have not labelled.",
+            )
+
+    def add_outcomes(self, project: Project) -> None:
+        self.fields["folds"] = forms.IntegerField(
+            min_value=2,
+            max_value=MAX_FOLDS,
+            required=False,
+            label="Cross-validation folds",
+            help_text="Empty: judge on the test split. With folds, every labelled post is judged and no model is kept.",
+        )
+        self.fields["score_pool"] = forms.BooleanField(
+            initial=True, required=False, label="Score every post, so that the queue can be re-ordered"
+        )
+        if offers_out_of_fold(Plan(recipe=self.recipe.name)):
+            self.fields["out_of_fold"] = forms.BooleanField(
+                required=False, label="Predict the training posts out of fold, to look for label errors"
+            )
+        self.fields["promote"] = forms.BooleanField(
+            initial=active_run(project) is None, required=False, label="Make it the active model"
+        )
+
+    def section(self, *names: str) -> list[forms.BoundField]:
+        return [self[name] for name in names if name in self.fields]
+
+    @property
+    def basics(self) -> list[forms.BoundField]:
+        return self.section("field", "name", "domains", "test_domain", "base", "sources")
+
+    @property
+    def main_settings(self) -> list[forms.BoundField]:
+        """Those that people must fill in or often change."""
+        return self.section(*(OPTION + o.name for o in self.recipe.options if o.required or o.name == "model"))
+
+    @property
+    def more_settings(self) -> list[forms.BoundField]:
+        names = [OPTION + option.name for option in self.recipe.options]
+        return [field for field in self.section(*names, "seed", "folds") if field not in self.main_settings]
+
+    @property
+    def outcomes(self) -> list[forms.BoundField]:
+        return self.section("score_pool", "out_of_fold", "promote")
+
+    def plan(self) -> Plan:
+        given = self.cleaned_data
+        return Plan(
+            recipe=self.recipe.name,
+            preset=self.preset,
+            options={
+                o.name: given[OPTION + o.name]
+                for o in self.recipe.options
+                if OPTION + o.name in self.data or isinstance(o.default, bool)
+            },
+            field=given["field"],
+            domains=[domain_named(choice) for choice in given.get("domains", [])],
+            test_domain=domain_named(given["test_domain"]) if given.get("test_domain") else None,
+            folds=given.get("folds"),
+            seed=given["seed"] or 0,
+            base=given.get("base", ""),
+            sources=given.get("sources", []),
+            score_pool=given.get("score_pool", False),
+            out_of_fold=given.get("out_of_fold", False),
+            promote=given.get("promote", False) and not given.get("folds"),
+        )

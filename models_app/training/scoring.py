@@ -1,0 +1,171 @@
+"""Applies a run's model to texts, to given posts, and to the whole pool in shards that several workers can take."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from math import ceil
+from typing import Any
+
+import numpy as np
+from django.db import transaction
+from django.db.models import Count, Exists, F, Max, Min, OuterRef, QuerySet
+from django.utils import timezone
+
+from annotation import sql
+from annotation.core.chunks import chunked
+from annotation.core.progress import Reporter
+from annotation.jobs.services import SILENCE, start_job
+from annotation.models import Job, Post, Worker
+from annotation.predictions import Predicted
+from models_app.ml.estimator import Estimator
+from models_app.ml.metrics import decide
+from models_app.models import Prediction, Run, SeenLabel
+from models_app.predictions import save_predictions
+from models_app.training.artifacts import context, load_model
+from models_app.training.models import Shard, Training
+from models_app.training.plan import Plan
+
+# A cascade's first step found nothing, so the post has no target.
+GATED_OUT = "not_asked"
+QUEUE = "training"
+CHUNK = 1000
+SHARD_POSTS = 10_000
+
+
+def as_predictions(run: Run, post_ids: Sequence[int], table: np.ndarray, threshold: float | None) -> list[Predicted]:
+    """From an estimator's probabilities. A cascade keeps each option's share, given that the field is asked."""
+    table = table.astype(float)
+    chosen, asked = decide(table, threshold), np.ones(len(table), dtype=bool)
+    if Plan.of(run).gated:
+        asked, options = chosen > 0, table[:, 1:] + 1e-12
+        table = options / options.sum(axis=1, keepdims=True)
+        chosen = table.argmax(axis=1)
+    binary = len(run.classes) == 2
+    scores = table[:, 1] if binary else table.max(axis=1)
+    rows = [None] * len(table) if binary else table.round(5).tolist()
+    return [
+        Predicted(pk, run.classes[index], score, row) if is_asked else Predicted(pk, None, score, row, GATED_OUT)
+        for pk, index, score, row, is_asked in zip(post_ids, chosen, scores.tolist(), rows, asked, strict=True)
+    ]
+
+
+class Scorer:
+    """A run's loaded model. Making one may import torch, so never in a web process."""
+
+    def __init__(self, run: Run, model: Estimator | None = None, *, cache: bool = True) -> None:
+        """`cache=False` keeps the embeddings of passing texts off the disk."""
+        self.run, self.model = run, model or load_model(run)
+        # The estimator's own progress, chunk by chunk, would drown out that of the whole pool.
+        self.model.context = context(run) if cache else replace(context(run), cache=None)
+
+    def predict(self, texts: Sequence[str], domains: Sequence[str] | None = None) -> list[Predicted]:
+        """Stores nothing. Each `post_id` is the text's index."""
+        table = self.model.predict_proba(texts, domains)
+        return as_predictions(self.run, range(len(texts)), table, self.run.threshold)
+
+    def score_posts(self, post_ids: Iterable[int]) -> None:
+        """Stores a prediction for each of these posts that has none."""
+        for ids in chunked(post_ids, CHUNK):
+            self.score_chunk(unscored(self.run, Post.objects.filter(pk__in=ids, project_id=self.run.project_id)))
+
+    def score_chunk(self, posts: QuerySet[Post]) -> list[int]:
+        """Scores the first of `posts`, and returns their ids."""
+        rows = list(posts.values_list("pk", "text", "domain")[:CHUNK])
+        if not rows:
+            return []
+        ids, texts, domains = map(list, zip(*rows, strict=True))
+        predictions = as_predictions(self.run, ids, self.model.predict_proba(texts, domains), self.run.threshold)
+        truncated = self.model.count_truncated(texts)
+        with transaction.atomic():
+            sql.lock(self.run)
+            # Meanwhile another worker may have scored some of them, or someone may have erased some.
+            fresh = set(unscored(self.run, Post.objects.filter(pk__in=ids)).values_list("pk", flat=True))
+            if truncated and len(fresh) < len(ids):
+                truncated = self.model.count_truncated([text for pk, text, _ in rows if pk in fresh])
+            save_predictions(self.run, [row for row in predictions if row.post_id in fresh])
+            Training.objects.filter(run=self.run).update(
+                scored=F("scored") + len(fresh), truncated=F("truncated") + truncated
+            )
+        return ids
+
+    def score_range(self, posts: QuerySet[Post], first: int, last: int, going_on: Callable[[], bool]) -> None:
+        while going_on() and (ids := self.score_chunk(posts.filter(pk__gte=first, pk__lte=last).order_by("pk"))):
+            first = ids[-1] + 1
+
+
+def unscored(run: Run, posts: QuerySet[Post]) -> QuerySet[Post]:
+    return posts.filter(~Exists(Prediction.objects.filter(run=run, post=OuterRef("pk"))))
+
+
+def wanted(run: Run, whole_pool: bool) -> QuerySet[Post]:
+    """The posts still to score: all, or else the labelled and tied ones that the run did not train on."""
+    posts = unscored(run, run.project.posts.all())
+    trained = SeenLabel.objects.filter(run=run, post=OuterRef("pk"), role="train")
+    return posts if whole_pool else posts.filter(~Exists(trained), label__project=run.project)
+
+
+def score_pool(scorer: Scorer, reporter: Reporter, *, whole_pool: bool = True) -> int:
+    """Holds one chunk at a time, and skips what has a prediction, so that starting again resumes. Returns how many."""
+    run, posts = scorer.run, wanted(scorer.run, whole_pool)
+    span = posts.aggregate(first=Min("pk"), last=Max("pk"), posts=Count("pk"))
+    training = Training.objects.filter(run=run)
+    before = training.get().scored
+
+    def report() -> bool:
+        reporter.progress(min(training.get().scored - before, span["posts"]), span["posts"], "Scoring posts")
+        return True
+
+    if span["posts"]:
+        reporter.log(f"Scoring {span['posts']:,} posts.")
+        if whole_pool and share_out(run, span):
+            while shard := take_shard(run):
+                scorer.score_range(posts, shard.first, shard.last, report)
+        # Going down meets the other workers, who go up, and picks up after any that died. So nobody waits.
+        last = span["last"]
+        while report() and (ids := scorer.score_chunk(posts.filter(pk__lte=last).order_by("-pk"))):
+            last = ids[-1] - 1
+    run.shards.all().delete()
+    if whole_pool:
+        training.update(covers_pool=True)
+    return int(span["posts"])
+
+
+def share_out(run: Run, span: dict[str, int]) -> bool:
+    """Cuts the ids into shards and calls in the other workers, if there are any and it is worth their while."""
+    count = ceil(span["posts"] / SHARD_POSTS)
+    hosts = Worker.objects.filter(queue=QUEUE, seen__gte=timezone.now() - SILENCE).count()
+    helpers = min(count, hosts) - 1
+    if helpers < 1 or run.job is None:
+        return False
+    width = ceil((span["last"] - span["first"] + 1) / count)
+    run.shards.all().delete()
+    Shard.objects.bulk_create(
+        Shard(run=run, owner=run.job, first=first, last=first + width - 1)
+        for first in range(span["first"], span["last"] + 1, width)
+    )
+    for _ in range(helpers):
+        start_job(run.project, f"{__name__}.help_job", {"run_id": run.pk}, title=f"Help {run.name} score", queue=QUEUE)
+    return True
+
+
+def open_shards(run_id: int) -> QuerySet[Shard]:
+    return Shard.objects.filter(run_id=run_id, owner__state=Job.State.RUNNING)
+
+
+def take_shard(run: Run) -> Shard | None:
+    while shard := open_shards(run.pk).filter(taken=False).order_by("first").first():
+        if Shard.objects.filter(pk=shard.pk, taken=False).update(taken=True):
+            return shard
+    return None
+
+
+def help_job(reporter: Reporter, *, run_id: int) -> dict[str, Any]:
+    """Takes shards until none is left, or until the job that owns them ends."""
+    if not open_shards(run_id).filter(taken=False).exists():
+        return {"summary": "The other workers had already taken every shard."}
+    run = Run.objects.get(pk=run_id)
+    scorer, taken = Scorer(run), 0
+    while shard := take_shard(run):
+        taken += 1
+        reporter.progress(0, 0, f"Scoring shard {taken}")
+        scorer.score_range(wanted(run, whole_pool=True), shard.first, shard.last, open_shards(run_id).exists)
+    return {"summary": f"Shards scored: {taken}."}
