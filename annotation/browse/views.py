@@ -1,0 +1,97 @@
+from django.db.models import F, QuerySet
+from django.db.models.expressions import BaseExpression
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from annotation.access import RESEARCHERS, ProjectRequest, project_view
+from annotation.browse import details
+from annotation.browse.filters import UNNAMED, PostFilter
+from annotation.browse.forms import FilterForm, read_filter
+from annotation.browse.listing import PAGE_SIZE, post_rows
+from annotation.display.paging import paged
+from annotation.models import Post, Project
+from annotation.posts import post_count
+from annotation.sampling.methods import how_drawn
+
+# The list counts this far, and fetches a larger number once it is shown.
+QUICK_COUNT = 2000
+ORDERS: dict[str, tuple[str, list[str | BaseExpression]]] = {
+    "": ("As added", ["pk"]),
+    "last": ("Last added first", ["-pk"]),
+    "time": ("Oldest first", [F("time").asc(nulls_last=True), "pk"]),
+    "recent": ("Newest first", [F("time").desc(nulls_last=True), "pk"]),
+    "random": ("Shuffled", ["lottery"]),
+}
+RUN_ORDERS: dict[str, tuple[str, list[str | BaseExpression]]] = {
+    "score": ("Highest score first", [F("predictions__score").desc(nulls_last=True), "pk"]),
+    "low": ("Lowest score first", [F("predictions__score").asc(nulls_last=True), "pk"]),
+}
+
+
+@project_view(RESEARCHERS)
+def post_list(request: ProjectRequest, project: Project) -> HttpResponse:
+    form = FilterForm(project, request.GET)
+    context = {
+        "form": form,
+        "total": post_count(project),
+        "orders": ORDERS | (RUN_ORDERS if request.GET.get("run") else {}),
+    }
+    if not form.is_valid():
+        return render(request, "browse/posts.html", context, status=400)
+    chosen = form.post_filter()
+    posts = chosen.posts(project)
+    page = paged(request, in_order(posts, chosen, request.GET.get("order", "")).values_list("pk", flat=True), PAGE_SIZE)
+    if not chosen.given():
+        count = context["total"]
+    elif page.rows and not page.has_next:
+        count = (page.number - 1) * PAGE_SIZE + len(page.rows)
+    else:
+        count = posts[: QUICK_COUNT + 1].count()
+    results = {
+        "chosen": chosen,
+        "chips": [(words, rest.url(project)) for words, rest in form.chips()],
+        "page": page,
+        "rows": post_rows(project, page.rows, query=chosen.q, run_id=chosen.run),
+        "count": count,
+        "counting": bool(chosen.given()) and count == QUICK_COUNT + 1,
+    }
+    return render(request, "browse/posts.html", context | results)
+
+
+def in_order(posts: QuerySet[Post], chosen: PostFilter, order: str) -> QuerySet[Post]:
+    if chosen.thread and not order:
+        return posts.order_by("position", "pk")
+    orders = ORDERS | (RUN_ORDERS if chosen.run else {})
+    return posts.order_by(*orders.get(order, ORDERS[""])[1])
+
+
+@project_view(RESEARCHERS)
+def post_total(request: ProjectRequest, project: Project) -> HttpResponse:
+    return render(request, "browse/count.html", {"count": read_filter(project, request.GET).posts(project).count()})
+
+
+@project_view(RESEARCHERS)
+def post_page(request: ProjectRequest, project: Project, post_id: int) -> HttpResponse:
+    post = get_object_or_404(project.posts, pk=post_id)
+    domain = post.domain or UNNAMED
+    copies = Post.objects.filter(duplicate_group=post.duplicate_group, project=project).exclude(pk=post.pk)
+    decisions = post.adjudications.select_related("decided_by").order_by("pk")
+    context = {
+        "post": post,
+        "links": {
+            "domain": PostFilter(domain=domain).url(project),
+            "subforum": PostFilter(domain=domain, subforum=post.subforum).url(project),
+            "thread": PostFilter(domain=domain, thread=post.thread).url(project),
+            "author": PostFilter(author=post.author).url(project),
+        },
+        "meta": list(post.meta.items()),
+        "thread": details.thread_around(post),
+        "copies": [] if post.duplicate_group is None else copies.only("external_id", "split")[:20],
+        "answers": details.answers_table(project, post),
+        "history": details.history(project, post),
+        "decisions": [(decision, details.answers_text(project.scheme, decision.answers)) for decision in decisions],
+        "skips": post.skips.select_related("annotator"),
+        "predictions": details.predictions_of(project, post),
+        "draws": [(draw, how_drawn(draw.batch)) for draw in post.draws.select_related("batch").order_by("pk")],
+    }
+    return render(request, "browse/post.html", context)
