@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.optimize import brentq, minimize
+from scipy.special import expit, log_softmax, logit, softmax
 
 from models_app.ml.storage import storable
 
@@ -21,6 +21,22 @@ class Calibration:
 
     def __call__(self, scores: np.ndarray) -> np.ndarray:
         return softmax(self.scale * scores.astype(np.float64) + self.shift, axis=1)
+
+    def with_mean(self, scores: np.ndarray, share: float) -> "Calibration":
+        """Shifted so that these scores' mean probability of the positive class is `share`."""
+
+        def shifted(amount: float) -> "Calibration":
+            return Calibration(self.scale, self.shift + np.array([0, amount]))
+
+        return shifted(brentq(lambda amount: shifted(amount)(scores)[:, 1].mean() - share, -1000, 1000))
+
+    def estimate_share(self, scores: np.ndarray, calibrated_share: float) -> float:
+        """The share of positives among posts from elsewhere, by expectation-maximisation (Saerens et al. 2002)."""
+        odds = logit(self(scores)[:, 1].clip(1e-9, 1 - 1e-9)) - logit(calibrated_share)
+        share = calibrated_share
+        for _ in range(100):  # the slight pull keeps a weak model's estimate from sliding to 0 or 1
+            share = 0.99 * expit(odds + logit(share)).mean() + 0.01 * calibrated_share
+        return float(share)
 
     @classmethod
     def fit(cls, scores: np.ndarray, labels: np.ndarray) -> "Calibration":

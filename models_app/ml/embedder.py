@@ -20,6 +20,13 @@ DEPTHS = (2 / 3, 1.0)  # a middle layer keeps tone and wording that the last has
 SAVE_EVERY = 256  # texts; a cancelled job loses no more than this
 
 
+def unit_layers(vectors: np.ndarray) -> np.ndarray:
+    """Rows of unit length, to which each depth contributes equally."""
+    layers = vectors.reshape(len(vectors), len(DEPTHS), vectors.shape[1] // len(DEPTHS))
+    lengths = np.sqrt(len(DEPTHS) * np.einsum("ijk,ijk->ij", layers, layers)).clip(min=1e-12)
+    return (layers / lengths[..., None]).reshape(vectors.shape)
+
+
 class Embedder:
     """A vector is the mean over a text's tokens at each of DEPTHS, side by side."""
 

@@ -12,7 +12,17 @@ RECIPES = (
         FAMILY,
         "A light head on a frozen multilingual encoder. Each post is embedded once, so retraining takes seconds.",
         "embedding:Embedding",
-        options=(common.ENCODER, common.MAX_LENGTH),
+        options=(
+            common.ENCODER,
+            common.MAX_LENGTH,
+            Option(
+                "prevalence",
+                "Expected share",
+                0.0,
+                "Of positives in a target domain with no labels. 0: estimate it.",
+                maximum=0.99,
+            ),
+        ),
         needs=frozenset({"download", "unlabelled"}),
         cheap=True,
         tunes_itself=True,

@@ -78,7 +78,7 @@ class Loop:
             self.model.train()
             for rows in shuffled_by_length(lengths, schedule.batch_size, rng):
                 reporter.progress(step, steps, f"Epoch {epoch} of {schedule.epochs}")
-                recent.append(self._step(rows, schedule.rate(step, steps)))
+                recent.append(self.step(rows, schedule.rate(step, steps)))
                 step += 1
                 if step % math.ceil(steps / CURVE_POINTS) == 0 or step == steps:
                     self._report_loss(step, recent)
@@ -94,7 +94,7 @@ class Loop:
             parameter.data.copy_(value)
         return scores
 
-    def _step(self, rows: list[int], rate: float) -> Tensor:
+    def step(self, rows: list[int], rate: float) -> Tensor:
         def backward(some: Sequence[int]) -> Tensor:
             with torch.autocast(self.device.type, torch.bfloat16, enabled=has_bf16(self.device)):
                 loss = self.loss(some) * (len(some) / len(rows))
