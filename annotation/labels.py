@@ -26,7 +26,7 @@ EVIDENCE = """
     SELECT post_id, 'vote', annotator_id, answers FROM annotation_annotation
         WHERE post_id IN ({0}) AND purpose = 'regular'
     UNION ALL SELECT post_id, 'slot', CASE state WHEN 'done' THEN 1 ELSE 0 END, NULL FROM annotation_slot
-        WHERE post_id IN ({0}) AND purpose = 'regular'
+        WHERE post_id IN ({0}) AND purpose = 'regular' AND NOT tie_break
     UNION ALL SELECT post_id, 'gold', 0, answers FROM annotation_gold WHERE post_id IN ({0})
     UNION ALL SELECT post_id, 'estimate', 0, "values" FROM annotation_estimate WHERE post_id IN ({0})
     UNION ALL SELECT post_id, 'decision', id, answers FROM annotation_adjudication WHERE post_id IN ({0})

@@ -33,6 +33,8 @@ class Run(models.Model):
     artifact = models.TextField(blank=True)
     # Set by `predictions.publish`. Nothing may use a run before that.
     published = models.DateTimeField(null=True)
+    # Changes whenever its predictions do: a key for caching.
+    predictions_changed = models.DateTimeField(null=True)
     # The project's active model.
     active = models.BooleanField(default=False)
     # The scheme has since changed the labels that it was trained on.

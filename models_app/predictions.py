@@ -49,6 +49,8 @@ def save_predictions(run: Run, rows: Iterable[Predicted], *, out_of_fold: bool =
                 ],
                 f"ON CONFLICT (post_id, run_id) DO UPDATE SET {updates}",
             )
+            run.predictions_changed = timezone.now()
+            run.save(update_fields=["predictions_changed"])
 
 
 def publish(run: Run) -> None:

@@ -61,6 +61,8 @@ class Slot(models.Model):
         FREE = "free"
         LEASED = "leased"
         DONE = "done"
+        # A second, unannounced judgement by the person who gives the first.
+        REPEAT = "repeat"
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="slots", db_index=False)
     post = models.ForeignKey(Post, models.CASCADE, related_name="slots")
@@ -69,8 +71,11 @@ class Slot(models.Model):
     rank = models.BigIntegerField()
     state = models.CharField(max_length=10, choices=State, default=State.FREE)
     reserved_for = models.ForeignKey(Annotator, models.SET_NULL, null=True, related_name="+", db_index=False)
-    # A second, unannounced judgement by the person who gave the first.
-    repeat = models.BooleanField(default=False)
+    # A repeat is served once its person has given this many answers. NULL until they have judged the post.
+    due = models.IntegerField(null=True)
+    # A further opinion on a tie. The post does not wait for it, since nobody may be left to give one.
+    tie_break = models.BooleanField(default=False)
+    # Stays set when a lease runs out, so that a late answer still counts if nobody has taken the slot.
     holder = models.ForeignKey(Annotator, models.SET_NULL, null=True, related_name="slots", db_index=False)
     lease_until = models.DateTimeField(null=True)
 
@@ -83,6 +88,8 @@ class Slot(models.Model):
             models.Index(fields=["project", "reserved_for", "rank"], name="slot_free", condition=Q(state="free")),
             # Abandoned leases.
             models.Index(fields=["project", "lease_until"], name="slot_leased", condition=Q(state="leased")),
+            # Repeats that have come due.
+            models.Index(fields=["reserved_for", "due"], name="slot_repeat", condition=Q(state="repeat")),
             # The rank for new slots.
             models.Index(fields=["project", "rank"], name="slot_rank"),
         ]

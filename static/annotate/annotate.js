@@ -1,0 +1,155 @@
+// The annotate screen: shows a card, sends what the person did, and moves on only once the server has stored it.
+import { Blur, remindOfBreaks } from "./care.js";
+import { AnswerForm, element, isForeign } from "./form.js";
+import { Refusal, SignedOut, newToken, send } from "./server.js";
+
+const byId = (id) => document.getElementById(id);
+const desk = byId("desk");
+const form = new AnswerForm(desk.querySelector(".answer-form"), desk.querySelector(".field-guidance"));
+const blur = new Blur(desk, byId("reading"), byId("blur"), byId("reveal"));
+
+let card = {};
+let shownAt = 0;
+let busy = false;
+// What undo goes back to: an annotation, or the slot of a skipped post.
+let last = { annotation: Number(desk.dataset.last) };
+// In the training round, the next card waits here while the feedback is read.
+let afterFeedback = null;
+
+function say(text, tone = "muted") {
+  byId("status").className = tone;
+  byId("status").textContent = text;
+}
+
+function showBanner(text, tone = "") {
+  Object.assign(byId("banner"), { textContent: text ?? "", hidden: !text, className: `notice ${tone}` });
+}
+
+function show(next) {
+  card = next;
+  afterFeedback = null;
+  if (card.stop === "searching") return step({ action: "next" });
+  if ("total" in card) byId("counts").textContent = `${card.today} today · ${card.total} in all`;
+  for (const stop of desk.querySelectorAll("[data-stop]")) stop.hidden = stop.dataset.stop !== card.stop;
+  byId("reading").hidden = byId("answering").hidden = Boolean(card.stop);
+  for (const part of ["place", "author", "quoted", "text"]) Object.assign(byId(part), { textContent: card[part] ?? "", hidden: !card[part] });
+  byId("context").replaceChildren(...(card.context ?? []).map(earlierPost));
+  showBanner(card.banner);
+  blur.cover();
+  form.show(card.answers);
+  byId("thread").scrollTop = 0;
+  shownAt = performance.now();
+}
+
+function earlierPost({ author, text }) {
+  const post = element("div", "earlier", "");
+  post.append(element("p", "help", author || "Earlier in the thread"), element("div", "post-text", text));
+  post.onclick = () => post.classList.toggle("whole");
+  return post;
+}
+
+/** Sends the same request until it gets through. Its token makes repeats harmless. */
+async function persist(url, body) {
+  busy = true;
+  try {
+    for (;;) {
+      try {
+        return await send(url, body);
+      } catch (error) {
+        if (error instanceof Refusal) return say(error.message, "bad");
+        say(error instanceof SignedOut ? "You are signed out. Your answer waits here. " : "Not saved yet: the server cannot be reached. Trying again…", "bad");
+        if (error instanceof SignedOut) byId("status").append(Object.assign(element("a", "", "Sign in in a new tab"), { href: desk.dataset.loginUrl, target: "_blank" }));
+        await new Promise((resume) => setTimeout(resume, 1000));
+      }
+    }
+  } finally {
+    busy = false;
+  }
+}
+
+async function step(body, done = "") {
+  const reply = await persist(desk.dataset.stepUrl, { ...body, token: newToken() });
+  if (!reply) return;
+  if (reply.scheme !== desk.dataset.scheme) return location.reload();
+  if (reply.saved) last = { annotation: reply.saved };
+  if (body.action === "skip") last = { ...last, slot: body.slot };
+  say(reply.warning ?? done, reply.warning ? "bad" : "muted");
+  if (reply.feedback) {
+    afterFeedback = reply.card;
+    showBanner(`${reply.feedback.text} Press Enter to go on.`, reply.feedback.right ? "good" : "warn");
+    form.mark(reply.feedback.fields);
+  } else show(reply.card);
+  if (reply.saved) remindOfBreaks(Number(desk.dataset.breakMinutes), byId("break"));
+}
+
+function submit(answers) {
+  const { slot, annotation, shown } = card;
+  const seconds = (performance.now() - shownAt) / 1000;
+  step({ action: annotation ? "correct" : "answer", slot, annotation, answers, shown, seconds }, annotation ? "Corrected." : "Saved.");
+}
+
+async function reopen(annotation) {
+  const earlier = await persist(`${desk.dataset.answersUrl}${annotation}/`);
+  if (!earlier) return;
+  say("");
+  show(earlier);
+}
+
+const actions = {
+  save: () => (form.touched ? submit(form.answers) : say("Nothing is marked. Press Space if there is nothing to mark.", "warn")),
+  harmless() {
+    const marked = form.touched && Object.entries(form.answers).some(([field, value]) => String(value) !== String(form.setup.defaults[field]));
+    if (marked) say("You have marked something. Press Enter to save it, or Esc to clear the form.", "warn");
+    else submit(form.setup.defaults);
+  },
+  inapplicable: () => submit(null),
+  skip: () => step(card.slot ? { action: "skip", slot: card.slot } : { action: "next" }, card.slot ? "Skipped." : ""),
+  clear: () => (card.annotation ? step({ action: "next" }) : form.show()),
+  undo() {
+    const { slot, annotation } = card.annotation ? { annotation: card.previous } : last;
+    last.slot = undefined;
+    if (slot) step({ action: "undo_skip", slot });
+    else if (annotation) reopen(annotation);
+    else say("There is nothing to undo.");
+  },
+  guidance: () => byId("guidance").showModal(),
+  reveal: () => blur.reveal(),
+};
+const KEYS = { Enter: "save", " ": "harmless", "-": "inapplicable", ".": "skip", Escape: "clear", Backspace: "undo", "?": "guidance" };
+const WITHOUT_READING = ["skip", "undo", "guidance"];
+
+function act(name) {
+  if (busy || (card.stop && name !== "undo" && name !== "guidance")) return;
+  if (afterFeedback && name !== "guidance") show(afterFeedback);
+  else if (blur.covered && !WITHOUT_READING.includes(name)) blur.reveal();
+  else actions[name]();
+}
+
+document.addEventListener("keydown", (event) => {
+  if (isForeign(event) || event.key === "Tab" || event.key === "Shift") return;
+  const action = KEYS[event.key];
+  if (action === "harmless" && event.target.type === "checkbox") return;
+  if (event.repeat) return action && event.preventDefault();
+  const answerable = !busy && !afterFeedback && !card.stop;
+  if (answerable && blur.covered && !action) blur.reveal();
+  else if (answerable && form.handleKey(event)) event.preventDefault();
+  else if (action) {
+    event.preventDefault();
+    act(action);
+  }
+});
+
+desk.addEventListener("click", (event) => {
+  const button = event.target.closest("[data-action]");
+  if (!button) return;
+  // A clicked button that kept the focus would take the next Enter or Space for itself.
+  if (event.detail) button.blur();
+  act(button.dataset.action);
+});
+byId("guidance").addEventListener("close", () => document.activeElement.blur());
+addEventListener("beforeunload", (event) => busy && card.slot && event.preventDefault());
+
+const correction = Number(new URLSearchParams(location.search).get("correct"));
+history.replaceState(null, "", location.pathname);
+if (correction) reopen(correction);
+else step({ action: "next" });
