@@ -106,16 +106,18 @@ def preview_labels(project: Project, scheme: Scheme, post_ids: list[int]) -> dic
     return {pk: label for pk, label in settled.items() if label}
 
 
+def touch(project: Project) -> None:
+    """Outdates cached reports. The update also locks the project, so two answers to one post cannot miss each other."""
+    project.labels_stamp = time.time_ns()
+    sql.execute("UPDATE annotation_project SET labels_stamp = %s WHERE id = %s", [project.labels_stamp, project.pk])
+
+
 def refresh_labels(project: Project, post_ids: Iterable[int]) -> dict[int, Settled]:
     """Call after any change to these posts' answers, slots, gold, estimates or adjudications."""
     refreshed: dict[int, Settled] = {}
     for ids in chunked(post_ids):
         with transaction.atomic(savepoint=False):
-            # The update also locks the project, so that two answers to one post cannot miss each other.
-            project.labels_stamp = time.time_ns()
-            sql.execute(
-                "UPDATE annotation_project SET labels_stamp = %s WHERE id = %s", [project.labels_stamp, project.pk]
-            )
+            touch(project)
             labels = preview_labels(project, project.scheme, ids)
             sql.execute(f"DELETE FROM annotation_label WHERE post_id IN ({sql.marks(ids)})", ids)
             sql.insert_rows(

@@ -9,12 +9,13 @@ from datetime import datetime
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, Exists, OuterRef, QuerySet, Sum
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
 
 from annotation import events, sql
 from annotation.core.chunks import chunked
 from annotation.core.errors import UserError
 from annotation.core.splits import SPARE, TEST, TRAIN, Arrival, Placement, duplicate_group, lottery
+from annotation.labels import touch
 from annotation.models import Post, Project, Tally
 
 MAX_POST_LENGTH = 100_000
@@ -183,18 +184,20 @@ def save_tallies(project: Project, counts: Counter[tuple[str, str]]) -> None:
 @transaction.atomic
 def recount(project: Project) -> None:
     """Call after changing posts' splits."""
-    sql.lock(project)
+    touch(project)
     counted = project.posts.values_list("domain", "split").annotate(posts=Count("pk"))
     project.tallies.all().delete()
     save_tallies(project, Counter({(domain, split): posts for domain, split, posts in counted}))
 
 
-def delete_posts(project: Project, post_ids: Iterable[int]) -> None:
-    """Deletes the posts with their answers, labels and predictions."""
-    for ids in chunked(list(post_ids), 500):
+def delete_posts(project: Project, post_ids: Iterable[int], *, keep: Q | None = None) -> None:
+    """Deletes the posts with their answers, labels and predictions, but for those that match `keep` by their turn."""
+    for chunk in chunked(list(post_ids), 500):
         with transaction.atomic():
+            touch(project)
+            ids = list(project.posts.filter(pk__in=chunk).exclude(keep or Q()).values_list("pk", flat=True))
             events.posts_erased.send(Post, project=project, post_ids=ids)
-            project.posts.filter(pk__in=ids).only("pk").delete()
+            Post.objects.filter(pk__in=ids).only("pk").delete()
     recount(project)
 
 

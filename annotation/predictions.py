@@ -5,10 +5,10 @@ Rows are also reachable from a post, for filters and ordering: `predictions__run
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Protocol, cast
 
 from django.conf import settings
-from django.utils.module_loading import import_string
 
 from annotation.models import Project
 
@@ -49,4 +49,4 @@ class PredictionStore(Protocol):
 
 
 def store() -> PredictionStore:
-    return cast(PredictionStore, import_string(settings.PREDICTION_STORE))
+    return cast(PredictionStore, import_module(settings.PREDICTION_STORE))

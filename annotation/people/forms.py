@@ -4,7 +4,7 @@ from django import forms
 from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.models import User
 
-from annotation.models import Role
+from annotation.models import Annotator, Role
 
 
 class AccountForm(UserCreationForm):  # type: ignore[type-arg]
@@ -25,3 +25,8 @@ class RoleForm(forms.Form):
 
 class InvitationForm(RoleForm):
     note = forms.CharField(label="For whom", max_length=100, required=False)
+
+
+class WorkloadForm(forms.Form):
+    quota = forms.IntegerField(min_value=0, max_value=10**9, required=False)
+    stage = forms.ChoiceField(choices=Annotator.Stage.choices)

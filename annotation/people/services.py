@@ -9,8 +9,9 @@ from django.utils import timezone
 
 from annotation import sql
 from annotation.core.errors import UserError
-from annotation.models import Annotator, Member, Project, Role
+from annotation.models import Annotation, Annotator, Member, Project, Role
 from annotation.people.models import Invitation
+from annotation.queue.services import batch_changed
 
 
 def open_invitations() -> QuerySet[Invitation]:
@@ -45,6 +46,20 @@ def change_role(member: Member, role: str | None) -> None:
     else:
         member.role = role
         member.save()
+    batch_changed(member.project)
+
+
+@transaction.atomic
+def set_workload(annotator: Annotator, *, quota: int | None, stage: str) -> None:
+    """Sending someone back to the start forgets their training and test answers, so that they can retake both."""
+    sql.lock(annotator.project)
+    if stage == Annotator.Stage.NEW != annotator.stage:
+        exercises = [Annotation.Purpose.TRAINING, Annotation.Purpose.QUALIFICATION]
+        annotator.annotations.filter(purpose__in=exercises).delete()
+        annotator.skips.filter(post__draws__batch__purpose__in=exercises).delete()
+    annotator.quota, annotator.stage = quota, stage
+    annotator.save(update_fields=["quota", "stage"])
+    batch_changed(annotator.project)
 
 
 def annotator_for(project: Project, user: User) -> Annotator:

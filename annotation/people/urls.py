@@ -10,6 +10,7 @@ urlpatterns = [
     path("people/", views.people, name="people"),
     path("people/<int:member_id>/", views.change_member, name="change_member"),
     path("people/invitations/<int:invitation_id>/withdraw/", views.withdraw_invitation, name="withdraw_invitation"),
+    path("people/annotators/<int:annotator_id>/", views.change_workload, name="change_workload"),
     path("people/audit/", views.audit_log, name="audit_log"),
 ]
 

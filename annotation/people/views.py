@@ -9,10 +9,10 @@ from django.views.decorators.http import require_POST
 from annotation.access import ADMINS, ProjectRequest, project_view
 from annotation.core.errors import UserError
 from annotation.display.paging import paged
-from annotation.models import Project, Role
+from annotation.models import Annotator, Project, Role
 from annotation.people import services
 from annotation.people.accounts import reset_link
-from annotation.people.forms import InvitationForm, RoleForm
+from annotation.people.forms import InvitationForm, RoleForm, WorkloadForm
 from annotation.people.links import full_url
 
 
@@ -28,6 +28,8 @@ def people(request: ProjectRequest, project: Project) -> HttpResponse:
         "form": form,
         "roles": Role.choices,
         "members": project.members.select_related("user").order_by("user__username"),
+        "stages": Annotator.Stage.choices,
+        "annotators": project.annotators.exclude(user=None).order_by("name"),
         "invitations": [(each, full_url(request, reverse("join", args=[each.token]))) for each in invitations],
     }
     return render(request, "people/people.html", context)
@@ -51,6 +53,18 @@ def change_member(request: ProjectRequest, project: Project, member_id: int) -> 
         services.change_role(member, form.cleaned_data["role"])
         messages.success(request, f"{member.user} now has the role {member.role}.")
     return redirect("projects") if member.user == request.user else redirect("people", project.pk)
+
+
+@project_view(ADMINS)
+@require_POST
+def change_workload(request: ProjectRequest, project: Project, annotator_id: int) -> HttpResponse:
+    annotator, form = get_object_or_404(project.annotators, pk=annotator_id), WorkloadForm(request.POST)
+    if not form.is_valid():
+        raise UserError("A quota is a number of posts, or empty for no limit.")
+    services.set_workload(annotator, **form.cleaned_data)
+    quota = "no quota" if annotator.quota is None else f"a quota of {annotator.quota:,} posts"
+    messages.success(request, f"{annotator} has {quota}. Stage: {annotator.get_stage_display()}.")
+    return redirect("people", project.pk)
 
 
 @project_view(ADMINS)

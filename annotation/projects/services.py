@@ -1,5 +1,7 @@
 """Creates projects and changes what their labels depend on."""
 
+from typing import Any
+
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -7,10 +9,14 @@ from django.db.models import Max
 
 from annotation import sql
 from annotation.core.errors import UserError
+from annotation.core.progress import Reporter
 from annotation.core.scheme import Scheme
 from annotation.core.scheme_format import scheme_data
 from annotation.jobs.services import start_job
 from annotation.models import Job, Project, Role, SchemeVersion
+from annotation.posts import delete_posts
+from annotation.queue.services import batch_changed
+from annotation.storage import delete_folder, project_folder
 
 
 @transaction.atomic
@@ -40,6 +46,27 @@ def save_scheme(project: Project, scheme: Scheme, *, note: str = "", user: User 
     project.scheme_version = version
     project.save(update_fields=["scheme_version"])
     return version
+
+
+@transaction.atomic
+def save_settings(project: Project, changed: list[str], user: User) -> None:
+    """Stores the named fields of `project`, and deals the posts that nobody has begun on by the new settings."""
+    project.save(update_fields=changed)
+    batch_changed(project)
+    if "overlap" in changed:
+        Project.objects.filter(pk=project.pk).update(pool_cursor=0)
+        start_relabelling(project, user)
+
+
+def delete_project(reporter: Reporter, *, project_id: int) -> dict[str, Any]:
+    """The job that deletes a project, and with it its own record."""
+    project = Project.objects.get(pk=project_id)
+    project.members.all().delete()
+    reporter.progress(0, 0, "Deleting posts")
+    delete_posts(project, project.posts.values_list("pk", flat=True))
+    project.delete()
+    delete_folder(project_folder(project_id))
+    return {}
 
 
 def start_relabelling(project: Project, user: User | None = None) -> Job:

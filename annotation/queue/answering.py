@@ -99,6 +99,10 @@ def answer(project: Project, annotator: Annotator, slot_id: int, submission: Sub
     sql.execute("UPDATE annotation_slot SET state = 'done', lease_until = NULL WHERE id = %s", [slot_id])
     annotator.answered_on_day, annotator.day = answered_today(annotator) + 1, timezone.now().date()
     annotator.answered += purpose in (REGULAR, Annotation.Purpose.CHECK)
+    if state == Slot.State.FREE:
+        # The lease had run out, and another tab may since have leased the post's other slot.
+        for held in annotator.slots.filter(state=Slot.State.LEASED, post=post_id):
+            release(held, annotator)
     if reserved_for:
         Slot.objects.filter(post=post_id, reserved_for=annotator, state=Slot.State.REPEAT).update(
             due=annotator.answered + ANSWERS_BEFORE_A_REPEAT

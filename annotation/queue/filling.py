@@ -14,7 +14,7 @@ POSTS_A_FILL = 50
 REGULAR = Annotation.Purpose.REGULAR
 SLOT_COLUMNS = ["project_id", "post_id", "batch_id", "purpose", "rank", "state", "reserved_for_id", "tie_break"]
 
-# A post that a model or a batch has queued already is drawn all the same, so that the pool's draws stay a random sample.
+# A post that a model or a batch has queued is drawn all the same, so that the pool's draws stay a random sample.
 NEXT_BY_LOTTERY = """
     SELECT id, lottery FROM annotation_post p WHERE project_id = %(project)s AND lottery >= %(lottery)s
     AND EXISTS (SELECT 1 FROM annotation_gold WHERE post_id = p.id) = %(with_gold)s
