@@ -146,5 +146,7 @@ class Label(models.Model):
     class Meta:
         indexes = [
             # The adjudication queue.
-            models.Index(fields=["project", "has_tie", "post"], name="label_disputed", condition=models.Q(disputed=True)),
+            models.Index(
+                fields=["project", "has_tie", "post"], name="label_disputed", condition=models.Q(disputed=True)
+            ),
         ]
