@@ -1,44 +1,59 @@
 """Writes rows as CSV, JSON Lines, xlsx or Parquet, a batch at a time. No Django here."""
 
-import csv
-import io
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO, Any
 
+import numpy as np
 import orjson
 
 from annotation.core.errors import UserError
 from annotation.core.spreadsheet import guard
 
-Columns = dict[str, type]  # name: str, int, float or bool; None is an empty cell in any of them
-Batches = Iterable[Sequence[Sequence[Any]]]
+Columns = dict[str, type]  # name: str, int, float or bool
+# A batch holds its cells column by column: sequences in which None is an empty cell, or masked arrays.
+Batch = Sequence[Any]
+Batches = Iterable[Batch]
 
 SHEET_ROWS = 1_048_575
 CELL_CHARACTERS = 32_767
 
 
+def _rows(batch: Batch) -> Iterator[tuple[Any, ...]]:
+    return zip(*(cells.tolist() if isinstance(cells, np.ndarray) else cells for cells in batch), strict=True)
+
+
+def _arrow_schema(columns: Columns) -> Any:
+    import pyarrow
+
+    types = {str: pyarrow.string(), int: pyarrow.int64(), float: pyarrow.float64(), bool: pyarrow.bool_()}
+    return pyarrow.schema([(name, types[kind]) for name, kind in columns.items()])
+
+
+def _arrow_batch(batch: Batch, schema: Any) -> Any:
+    import pyarrow
+
+    return pyarrow.record_batch([pyarrow.array(*pair) for pair in zip(batch, schema.types, strict=True)], schema=schema)
+
+
 def write_csv(file: IO[bytes], columns: Columns, batches: Batches) -> None:
-    """With a byte-order mark, without which Excel reads UTF-8 as Windows-1252."""
-    texts = [place for place, kind in enumerate(columns.values()) if kind is str]
-    file.write(b"\xef\xbb\xbf" + _csv_bytes([list(map(guard, columns))]))
-    for batch in filter(None, batches):
-        cells: list[Any] = list(zip(*batch, strict=True))
-        for place in texts:
-            cells[place] = [cell and guard(cell) for cell in cells[place]]
-        file.write(_csv_bytes(zip(*cells, strict=True)))
+    import pyarrow.csv
+
+    schema = _arrow_schema({guard(name): kind for name, kind in columns.items()})
+    with pyarrow.csv.CSVWriter(file, schema) as writer:
+        for batch in batches:
+            pairs = zip(batch, columns.values(), strict=True)
+            writer.write(_arrow_batch([_guarded(cells) if kind is str else cells for cells, kind in pairs], schema))
 
 
-def _csv_bytes(rows: Iterable[Sequence[Any]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows(rows)
-    return text.getvalue().encode()
+def _guarded(texts: Iterable[str | None]) -> list[str | None]:
+    return [guard(text) if text else None for text in texts]
 
 
 def write_jsonl(file: IO[bytes], columns: Columns, batches: Batches) -> None:
     for batch in batches:
-        records = (dict(zip(columns, row, strict=True)) for row in batch)
+        records = (dict(zip(columns, row, strict=True)) for row in _rows(batch))
         file.write(b"".join(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE) for record in records))
 
 
@@ -56,7 +71,7 @@ def write_xlsx(file: IO[bytes], columns: Columns, batches: Batches) -> None:
         for place, name in enumerate(columns):
             sheet.set_column(place, place, 80 if name == "text" else max(10, len(name) + 2))
             sheet.write_string(0, place, name, bold)
-        for number, row in enumerate((row for batch in batches for row in batch), 1):
+        for number, row in enumerate((row for batch in batches for row in _rows(batch)), 1):
             for place, cell in enumerate(row):
                 if isinstance(cell, str):
                     _write_text(sheet, number, place, cell)
@@ -78,14 +93,12 @@ def _write_text(sheet: Any, number: int, place: int, text: str) -> None:
 
 
 def write_parquet(file: IO[bytes], columns: Columns, batches: Batches) -> None:
-    import pyarrow
     import pyarrow.parquet
 
-    types = {str: pyarrow.string(), int: pyarrow.int64(), float: pyarrow.float64(), bool: pyarrow.bool_()}
-    schema = pyarrow.schema([(name, types[kind]) for name, kind in columns.items()])
+    schema = _arrow_schema(columns)
     with pyarrow.parquet.ParquetWriter(file, schema, compression="zstd") as writer:
-        for batch in filter(None, batches):
-            writer.write_batch(pyarrow.record_batch(list(map(list, zip(*batch, strict=True))), schema=schema))
+        for batch in batches:
+            writer.write_batch(_arrow_batch(batch, schema))
 
 
 @dataclass(frozen=True)

@@ -211,6 +211,6 @@ def test_guarded_text_is_no_formula_and_comes_back(text):
 def test_what_is_written_is_read_back(tmp_path_factory, format, texts):
     path = tmp_path_factory.mktemp("written") / f"posts.{format}"
     with path.open("wb") as file:
-        FORMATS[format].write(file, {"id": int, "text": str}, [list(enumerate(texts))])
+        FORMATS[format].write(file, {"id": int, "text": str}, [[range(len(texts)), texts]])
     with open_table(path, path.name, ReadOptions()) as table:
         assert [unguard(cells[1]) if format == "csv" else cells[1] for _, cells in table.rows] == texts
