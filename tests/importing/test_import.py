@@ -219,7 +219,7 @@ HATEFUL = "--map hateful=1,non-hateful=0"
         ("hatecheck/all_annotations.csv", "binary", f"--text test_case --raters label_[0-9]* {HATEFUL}", (3901, 19505)),
         ("hatecheck/all_cases.csv", "binary", f"--text test_case --gold label_gold {HATEFUL}", (3901, 0)),
         ("paradigms/annotations_g1.csv", "binary", f"--raters label_* {HATEFUL}", (200, 4000)),
-        ("convabuse/ratings.csv", "binary", "--id item --annotator annotator --answer severity --map 2=1,3=1,4=1", (4185, 12768)),
+        ("convabuse/ratings.csv", "binary", "--id item --answer severity --map 2=1,3=1,4=1", (4185, 12768)),
         ("stormfront/sentences.csv", "binary", "--thread post_id --gold label --map noHate=0", (10534, 0)),
         ("fox/comments.jsonl", "forum14", "--thread title --gold label", (1528, 0)),
         ("edos/edos_labelled_aggregated.csv", "binary", "--id rewire_id", (20000, 0)),

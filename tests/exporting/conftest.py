@@ -1,0 +1,1 @@
+from tests.files_support import export, load  # noqa: F401
