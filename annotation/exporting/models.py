@@ -5,10 +5,11 @@ from django.db import models
 from django.urls import reverse
 
 from annotation.models import Job, Project
+from annotation.storage import project_folder
 
 
 def stored_name(export: "Export", file_name: str) -> str:
-    return f"projects/{export.project_id}/exports/{uuid4().hex}"
+    return f"{project_folder(export.project_id)}/exports/{uuid4().hex}"
 
 
 class Export(models.Model):

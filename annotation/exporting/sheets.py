@@ -35,6 +35,11 @@ def _times(times: Sequence[datetime | None]) -> list[str | None]:
     return [time and time.isoformat().removesuffix("+00:00") + "Z" for time in times]
 
 
+def _compact(answers: str | None) -> str | None:
+    """Stored JSON in one spelling, whoever wrote it."""
+    return answers and orjson.dumps(orjson.loads(answers), option=orjson.OPT_SORT_KEYS).decode()
+
+
 def _transposed(rows: Sequence[Sequence[Any]]) -> list[Any]:
     return list(zip(*rows, strict=True))
 
@@ -132,14 +137,12 @@ class AnnotationSheet(PostSheet):
             return [], []
         people, rounds, answers, blinds, seconds, created = own
         names = {name: self.name(name) for name in set(people)}
-        blind = [
-            a == b or bool(a and b and orjson.loads(a) == orjson.loads(b)) for a, b in zip(answers, blinds, strict=True)
-        ]
+        blind = [a == b or _compact(a) == _compact(b) for a, b in zip(answers, blinds, strict=True)]
         return post, [
             *([names[name] for name in people], rounds),
             *_transposed(list(map(self.answer_cells, answers))),
             *([given is None for given in answers], blind),
-            [None if same else earlier for same, earlier in zip(blind, blinds, strict=True)],
+            [None if same else _compact(earlier) for same, earlier in zip(blind, blinds, strict=True)],
             *(seconds, _times(created)),
         ]
 

@@ -5,10 +5,11 @@ from django.db import models
 from django.urls import reverse
 
 from annotation.models import Annotator, Job, Post, Project
+from annotation.storage import project_folder
 
 
 def upload_name(record: "Import", file_name: str) -> str:
-    return f"projects/{record.project_id}/uploads/{uuid4().hex}"
+    return f"{project_folder(record.project_id)}/uploads/{uuid4().hex}"
 
 
 class Import(models.Model):

@@ -113,6 +113,7 @@ def _free(mapping: Mapping, table: Table, name: str) -> str:
 
 def _imply_roles(mapping: Mapping, table: Table) -> None:
     own = layout.export_kind(table.columns)
+    mapping.columns.setdefault("text", find_column(table.columns, "text", required=False))
     wanted = {role: role for role in (layout.POST_COLUMNS.keys() & ROLES.keys() if own else NAMED_ROLES)}
     if any(label.kind == "answer" for label in mapping.labels):
         wanted |= {role: role for role in ("annotator", "skipped", "seconds") if own or table.by_annotation}

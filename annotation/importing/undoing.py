@@ -84,9 +84,9 @@ def revert(record: Import, reporter: Reporter) -> int:
     """Removes what the import added and returns the number of posts. One that somebody has just judged stays."""
     project = record.project
     predictions.store().delete_imported_runs(project, record.origin)
-    post_ids = list(_own_posts(record).exclude(_judged_by_others(record)).values_list("pk", flat=True))
+    post_ids = list(_own_posts(record).values_list("pk", flat=True))
     reporter.progress(0, 2, f"Removing {len(post_ids):,} posts")
-    delete_posts(project, post_ids)
+    delete_posts(project, post_ids, keep=_judged_by_others(record))
     reporter.progress(1, 2, "Removing its labels from other posts")
     own = project.annotations.filter(origin=record.origin)
     for ids in chunked(list(own.values_list("pk", flat=True)), 500):
@@ -100,7 +100,7 @@ def revert(record: Import, reporter: Reporter) -> int:
             _restore(record, changes)
     # Raters from files who are left with nothing.
     project.annotators.filter(user=None, annotations=None, skips=None, slots=None, batches=None).delete()
-    return len(post_ids)
+    return len(post_ids) - _own_posts(record).count()
 
 
 def _restore(record: Import, changes: list[Change]) -> None:
