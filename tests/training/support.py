@@ -1,0 +1,43 @@
+"""Projects whose labels a model can learn in a moment."""
+
+from annotation.posts import NewPost
+from annotation.predictions import Predicted
+from models_app.predictions import import_run
+from models_app.training.plan import Plan
+from models_app.training.services import train_here
+from tests.ml_support import easy_posts
+from tests.support import make_posts, set_gold
+
+WORDS = {"recipe": "ngram", "options": {"features": "word"}}
+
+
+def fill(project, count=120, domain="north", answers=({"hate": 0}, {"hate": 1})):
+    """Posts in threads of three, with gold labels that show in their words. Returns {post: index of its answers}."""
+    start = project.posts.count()
+    easy = easy_posts(count, len(answers), seed=f"{domain}{start}")
+    new = [NewPost(f"e{n}", f"{text} {n}", domain, f"t{n // 3}") for n, text in enumerate(easy.texts, start)]
+    labels = dict(zip(make_posts(project, new), easy.labels.tolist(), strict=True))
+    set_gold(project, {post: answers[label] for post, label in labels.items()})
+    return labels
+
+
+def train(project, name="", **plan):
+    return train_here(project, Plan(**(plan if "recipe" in plan else WORDS | plan)), name=name)
+
+
+def imported(project, name, labels, field="hate"):
+    """From {post: code}, or {post: "refused"}."""
+    rows = [
+        Predicted(post.pk, None, outcome=label) if isinstance(label, str) else Predicted(post.pk, label)
+        for post, label in labels.items()
+    ]
+    return project.runs.get(pk=import_run(project, name, field, rows, "test").id)
+
+
+def seen(run, role=None):
+    rows = run.seen_labels.filter(role=role) if role else run.seen_labels
+    return set(rows.values_list("post_id", flat=True))
+
+
+def ids(project, **filters):
+    return set(project.posts.filter(**filters).values_list("pk", flat=True))

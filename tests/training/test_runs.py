@@ -1,0 +1,152 @@
+import errno
+import io
+import shutil
+import zipfile
+
+import pytest
+from django.urls import reverse
+from django.utils import timezone
+
+from annotation.core.errors import UserError
+from annotation.core.progress import Silent
+from annotation.jobs.services import retry_job
+from annotation.models import Job, Worker
+from models_app.ml import estimator
+from models_app.ml.registry import load_estimator
+from models_app.predictions import active_run, published
+from models_app.training import artifacts, lifecycle, scoring, services
+from models_app.training.plan import Plan
+from tests.support import make_posts
+from tests.training.support import WORDS, fill, ids, imported, train
+
+
+@pytest.fixture(autouse=True)
+def labels(project):
+    return fill(project, 90)
+
+
+@pytest.fixture
+def chunks(monkeypatch):
+    """The size of each chunk that is scored. The one whose number is `chunks.failing` runs out of memory."""
+    sizes, convert = type("Sizes", (list,), {"failing": None})(), scoring.as_predictions
+
+    def counting(run, post_ids, *rest):
+        if len(sizes) == sizes.failing:
+            sizes.failing = None
+            raise MemoryError
+        sizes.append(len(post_ids))
+        return convert(run, post_ids, *rest)
+
+    monkeypatch.setattr(scoring, "CHUNK", 20)
+    monkeypatch.setattr(scoring, "as_predictions", counting)
+    return sizes
+
+
+def test_rolling_back_walks_back_through_the_promotions(project):
+    first, second, third = (train(project, recipe="majority") for _ in range(3))
+    assert active_run(project) == first
+    lifecycle.promote(second), lifecycle.promote(third)
+    with pytest.raises(UserError, match="is the active model"):
+        lifecycle.delete_run(third)
+    assert [lifecycle.roll_back(project) for _ in range(3)] == [second, first, None]
+    assert active_run(project) is None
+
+
+def test_only_a_run_with_a_model_can_be_promoted(project, labels):
+    for run in (imported(project, "outside", labels), train(project, folds=2)):
+        with pytest.raises(UserError, match="has no model"):
+            lifecycle.promote(run)
+
+
+def test_deleting_a_large_run_withdraws_it_at_once_and_frees_its_files(
+    project, run_jobs, monkeypatch, django_capture_on_commit_callbacks
+):
+    kept, run = train(project), train(project)
+    folder = artifacts.model_folder(run)
+    monkeypatch.setattr(lifecycle, "DELETE_BATCH", 7)
+    assert lifecycle.start_deleting(run)
+    assert list(published(project)) == [kept]
+    with django_capture_on_commit_callbacks(execute=True):
+        run_jobs()
+    assert (list(project.runs.all()), folder.exists()) == ([kept], False)
+    assert scoring.Scorer(kept).predict(["expel the vermin"])[0].label == 1
+
+
+def test_a_full_disk_leaves_no_half_run_and_the_command_resumes_by_name(project, monkeypatch):
+    earlier = train(project)
+
+    def full(folder, state):
+        (folder / "state.json").write_text("{")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(UserError, match="disk is full"):
+        patch.setattr(estimator, "write_state", full)
+        train(project, "second")
+    failed = project.runs.get(name="second")
+    assert (failed.published, failed.artifact, failed.job.state) == (None, "", "failed")
+    assert not artifacts.local_folder(failed.training).exists()
+    assert active_run(project) == earlier
+    assert train(project, "second").pk == failed.pk
+
+
+def test_scoring_resumes_where_it_stopped_without_training_again(project, run_jobs, chunks, fits):
+    run, chunks.failing = services.start_training(project, Plan(**WORDS)), 2
+    with pytest.raises(MemoryError):
+        run_jobs()
+    assert (run.predictions.count(), published(project).count()) == (40, 0)
+    retry_job(run.job)
+    run_jobs()
+    assert (chunks, len(fits), published(project).get().training.scored) == ([20, 20, 20, 20, 10], 1, 90)
+    make_posts(project, 3)
+    services.start_scoring(published(project).get())
+    run_jobs()
+    assert (chunks[5:], run.predictions.count()) == ([3], 93)
+
+
+def test_workers_share_the_shards_and_a_dead_one_loses_nothing(project, run_jobs, chunks, monkeypatch):
+    monkeypatch.setattr(scoring, "SHARD_POSTS", 30)
+    Worker.objects.bulk_create(Worker(host=host, queue="training", seen=timezone.now()) for host in "abc")
+    run, share_out, helped = services.start_training(project, Plan(**WORDS)), scoring.share_out, []
+
+    def with_others(*arguments):
+        assert share_out(*arguments)
+        scoring.take_shard(run)  # by a worker that then dies
+        helped.append((scoring.help_job(Silent(), run_id=run.pk), run.predictions.count()))
+        return True
+
+    monkeypatch.setattr(scoring, "share_out", with_others)
+    run_jobs()
+    assert helped == [({"summary": "Shards scored: 2."}, 60)]
+    assert (sum(chunks), run.predictions.count(), run.shards.count()) == (90, 90, 0)
+    assert list(project.jobs.values_list("state", flat=True)) == [Job.State.DONE] * 3
+
+
+def test_another_machine_fetches_the_model_from_a_remote_storage(project, monkeypatch, settings, tmp_path):
+    settings.CACHE_FOLDER = tmp_path / "cache"
+    settings.STORAGES = settings.STORAGES | {"default": {"BACKEND": "django.core.files.storage.InMemoryStorage"}}
+    run = train(project)
+    shutil.rmtree(settings.CACHE_FOLDER)
+    post = project.posts.filter(split="test").first()
+    assert scoring.Scorer(run).predict([post.text])[0].score == pytest.approx(run.predictions.get(post=post).score)
+    artifacts.delete_files(run.training)
+    with pytest.raises(UserError, match="missing from the storage"):
+        scoring.Scorer(run)
+
+
+def test_old_runs_of_a_large_project_keep_only_the_scores_of_labelled_posts(project, monkeypatch):
+    make_posts(project, 5)
+    monkeypatch.setattr(lifecycle, "PRUNE_FROM_POSTS", 50)
+    monkeypatch.setattr(lifecycle, "KEPT_POOLS", 1)
+    runs = [train(project, recipe="majority") for _ in range(3)]
+    assert [run.predictions.count() for run in runs] == [95, 90, 95]
+
+
+def test_the_download_holds_a_working_model_its_card_and_its_labels(project, client_as, tmp_path):
+    run = train(project, "<b>mine</b>")
+    response = client_as(project, "researcher").get(reverse("download_run", args=[project.pk, run.pk]))
+    zipfile.ZipFile(io.BytesIO(b"".join(response.streaming_content))).extractall(tmp_path / "unpacked")
+    assert load_estimator(tmp_path / "unpacked").predict_proba(["expel the vermin"])[0, 1] > run.threshold
+    card = (tmp_path / "unpacked/README.md").read_text()
+    assert card.startswith(r"# \<b\>mine")
+    assert f"on {run.metrics['test']['n']} test posts" in card
+    assert len((tmp_path / "unpacked/labels.csv").read_text().splitlines()) == 1 + 90 - len(ids(project, split="test"))
