@@ -125,21 +125,18 @@ class Judged:
 
 
 def line_up(run: Run, truth: Truth) -> Judged:
-    stored, unseen = stored_predictions(run, truth.ids), unseen_rows(run, truth)
+    stored, unseen = stored_predictions(run, truth.ids), unseen_rows(run, truth.ids, truth.copies)
     index = {code: place for place, code in enumerate(truth.codes)}
     rows, predicted, scores, left_out = [], [], [], Counter[str]()
     for row, pk in enumerate(truth.ids):
         label, score, probabilities, outcome = stored.get(pk, (None, None, None, "unscored"))
-        shares = (
-            [1 - score, score] if score is not None and len(run.classes) == 2 else orjson.loads(probabilities or "[]")
-        )
-        if outcome == GATED_OUT:
-            label = NOT_ASKED if NOT_ASKED in index else run.classes[int(np.argmax(shares))]
-        answer = index.get(truth.field.current(label))
+        stopped = outcome == GATED_OUT and NOT_ASKED in index
+        code = NOT_ASKED if stopped else given_code(run, label, probabilities, score, outcome)
+        answer = index.get(truth.field.current(code))
         if unseen[row] and answer is not None:
             rows.append(row)
             predicted.append(answer)
-            scores.append(shares)
+            scores.append(class_scores(run, probabilities, score))
         elif truth.labels[row] != TIE:
             left_out[(outcome if outcome in LEFT_OUT else "failed") if unseen[row] else "seen"] += 1
     has_scores = run.classes == truth.codes and all(scores)
@@ -172,15 +169,23 @@ def stored_predictions(run: Run, post_ids: list[int]) -> dict[int, Sequence[Any]
     }
 
 
-def unseen_rows(run: Run, truth: Truth) -> np.ndarray:
+def class_scores(run: Run, probabilities: str | None, score: float | None) -> list[float]:
+    """From a stored prediction's columns. Empty where it has only a label."""
+    return [1 - score, score] if score is not None and len(run.classes) == 2 else orjson.loads(probabilities or "[]")
+
+
+def given_code(run: Run, label: int | None, probabilities: str | None, score: float | None, outcome: str) -> int | None:
+    """The run's answer on a post where the field is asked. For a cascade, that is its second stage's."""
+    return run.classes[np.argmax(class_scores(run, probabilities, score))] if outcome == GATED_OUT else label
+
+
+def unseen_rows(run: Run, post_ids: Sequence[int], copies: Sequence[int | None]) -> np.ndarray:
     """A split can change after training, and a copy can arrive in another, so the run's own record decides."""
     if is_cross_validated(run):
-        return np.ones(len(truth.ids), dtype=bool)
+        return np.ones(len(post_ids), dtype=bool)
     seen = dict(run.seen_labels.values_list("post_id", "post__duplicate_group"))
-    copies = set(seen.values()) - {None}
-    return np.array(
-        [pk not in seen and group not in copies for pk, group in zip(truth.ids, truth.copies, strict=True)], bool
-    )
+    groups = set(seen.values()) - {None}
+    return np.array([pk not in seen and group not in groups for pk, group in zip(post_ids, copies, strict=True)], bool)
 
 
 def judge(run: Run, scope: Scope) -> tuple[Truth, Judged]:

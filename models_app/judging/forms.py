@@ -9,7 +9,7 @@ from models_app.judging.models import Study
 from models_app.ml.registry import DEFAULT_RECIPE, RECIPES, get_recipe
 from models_app.models import Run
 from models_app.predictions import published
-from models_app.training.forms import domain_choices, domain_named, field_choice, predictable_fields
+from models_app.training.forms import domain_choices, domain_named, field_choice, predictable_fields, several_domains
 from models_app.training.plan import Plan
 
 NOT_IN_A_MATRIX = {"target_domain", "teacher", "gate"}
@@ -26,11 +26,7 @@ class MatrixForm(forms.Form):
         self.fields["model"] = forms.CharField(
             required=False, help_text="Empty: the recipe's own encoder, if it has one."
         )
-        self.fields["domains"] = forms.MultipleChoiceField(
-            choices=choices,
-            initial=[name for name, _ in choices[: studies.MAX_DOMAINS]],
-            widget=forms.CheckboxSelectMultiple,
-        )
+        self.fields["domains"] = several_domains(choices, initial=[name for name, _ in choices[: studies.MAX_DOMAINS]])
 
     def start(self, user: User) -> Study:
         given = self.cleaned_data

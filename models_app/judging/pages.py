@@ -60,5 +60,5 @@ def report_on(
         f"models_app.judging.builders.{builder}",
         {"run_ids": [run.pk for run in runs], "split": scope.split, "domains": list(scope.domains), **params},
         small=not request.project.labels.all()[most_labels:].exists(),
-        stamp=[(run.published, run.config, run.kind == Run.Kind.MODEL and run.training.scored) for run in runs],
+        stamp=[(run.published, run.predictions_changed) for run in runs],
     )

@@ -10,55 +10,54 @@ from django.core.files.storage import FileSystemStorage, default_storage
 
 from annotation.core.errors import UserError
 from annotation.core.progress import Reporter, Silent
+from annotation.storage import delete_folder, project_folder
 from models_app.ml.data import Context
 from models_app.ml.estimator import Estimator
 from models_app.ml.failures import clear_failures
 from models_app.ml.registry import load_estimator
 from models_app.models import Run
-from models_app.training.models import Training
 
 
 def context(run: Run, reporter: Reporter | None = None) -> Context:
     return Context(reporter or Silent(), settings.CACHE_FOLDER, run.seed)
 
 
-def storage_name(training: Training) -> str:
-    return f"runs/{training.token.hex}"
+def storage_name(run: Run) -> str:
+    return f"{project_folder(run.project_id)}/runs/{run.training.token.hex}"
 
 
 def is_local() -> bool:
     return isinstance(default_storage, FileSystemStorage)
 
 
-def local_folder(training: Training) -> Path:
+def local_folder(name: str) -> Path:
     """The files themselves where the storage is a folder, else this machine's copy of them."""
-    name = storage_name(training)
     return Path(default_storage.path(name)) if is_local() else settings.CACHE_FOLDER / name
 
 
 def store(run: Run, estimator: Estimator) -> None:
     """Sets `run.artifact`, for the caller to save. A failure leaves no files behind."""
-    training, folder = run.training, local_folder(run.training)
-    delete_files(training)
+    name = storage_name(run)
+    folder = local_folder(name)
+    delete_files(name)
     try:
         with clear_failures():
             estimator.save(folder)
             paths = sorted(path for path in folder.rglob("*") if path.is_file())
-            training.files = {path.relative_to(folder).as_posix(): path.stat().st_size for path in paths}
-            training.save(update_fields=["files"])
-            for name in [] if is_local() else training.files:
-                with (folder / name).open("rb") as file:
-                    default_storage.save(f"{storage_name(training)}/{name}", File(file))
+            files = {path.relative_to(folder).as_posix(): path.stat().st_size for path in paths}
+            for relative in [] if is_local() else files:
+                with (folder / relative).open("rb") as file:
+                    default_storage.save(f"{name}/{relative}", File(file))
     except Exception:
-        delete_files(training)
+        delete_files(name)
         raise
-    run.artifact = storage_name(training)
+    run.artifact, run.training.files = name, files
+    run.training.save(update_fields=["files"])
 
 
-def delete_files(training: Training) -> None:
-    for name in [] if is_local() else training.files:
-        default_storage.delete(f"{storage_name(training)}/{name}")
-    shutil.rmtree(local_folder(training), ignore_errors=True)
+def delete_files(name: str) -> None:
+    delete_folder(name)
+    shutil.rmtree(local_folder(name), ignore_errors=True)
 
 
 def require_files(run: Run) -> None:
@@ -71,7 +70,7 @@ def require_files(run: Run) -> None:
 def model_folder(run: Run) -> Path:
     """The model's files on this machine."""
     require_files(run)
-    folder = local_folder(run.training)
+    folder = local_folder(run.artifact)
     if not folder.is_dir():
         with clear_failures():
             fetch(run, folder)

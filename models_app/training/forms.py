@@ -13,12 +13,18 @@ from models_app.training.plan import MAX_FOLDS, MAX_SEED, Plan, offers_out_of_fo
 from models_app.training.sources import SOURCES
 
 OPTION = "option_"
+MOST_BOXES = 12
 # An empty value in a list means "all", so the domain without a name needs a stand-in.
 UNNAMED = "(unnamed)"
 
 
 def domain_choices(project: Project) -> list[tuple[str, str]]:
     return [(name or UNNAMED, name or UNNAMED) for name in domains(project)]
+
+
+def several_domains(choices: list[tuple[str, str]], **kwargs: Any) -> forms.MultipleChoiceField:
+    widget = forms.CheckboxSelectMultiple() if len(choices) <= MOST_BOXES else forms.SelectMultiple({"size": 8})
+    return forms.MultipleChoiceField(choices=choices, widget=widget, **kwargs)
 
 
 def domain_named(choice: str) -> str:
@@ -79,13 +85,8 @@ class TrainForm(forms.Form):
         choices, moves = domain_choices(project), "target_domain" in self.recipe.needs
         if len(choices) < 2:
             return
-        self.fields["domains"] = forms.MultipleChoiceField(
-            label="Learn from",
-            choices=choices,
-            required=False,
-            widget=forms.CheckboxSelectMultiple,
-            help_text="None ticked: every other domain." if moves else "None ticked: every domain.",
-        )
+        hint = "None chosen: every other domain." if moves else "None chosen: every domain."
+        self.fields["domains"] = several_domains(choices, label="Learn from", required=False, help_text=hint)
         if self.recipe.classifies:
             self.fields["test_domain"] = forms.ChoiceField(
                 label="New domain" if moves else "Judge on",

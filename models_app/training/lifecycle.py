@@ -16,7 +16,7 @@ from annotation.models import Annotation, Job, Label, Project
 from annotation.posts import post_count
 from models_app.ml.steps import clear_steps
 from models_app.models import Run
-from models_app.training.artifacts import require_files
+from models_app.training.artifacts import delete_files, require_files, storage_name
 from models_app.training.models import Promotion, Training
 from models_app.training.plan import Plan
 from models_app.training.scoring import QUEUE
@@ -123,9 +123,10 @@ def delete_job(reporter: Reporter, *, run_id: int) -> dict[str, Any]:
 
 
 def remove(run: Run) -> None:
-    """Its files go with its `Training` row: see hooks.py."""
     delete_in_batches(run.predictions.all())
     delete_in_batches(run.seen_labels.all())
+    if run.kind == Run.Kind.MODEL:
+        delete_files(storage_name(run))
     run.delete()
     # Kept pipeline steps share their weights with runs, so the space is free only once they go too.
     unfinished = Training.objects.filter(finished=None).exists()

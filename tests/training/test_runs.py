@@ -58,16 +58,13 @@ def test_only_a_run_with_a_model_can_be_promoted(project, labels):
             lifecycle.promote(run)
 
 
-def test_deleting_a_large_run_withdraws_it_at_once_and_frees_its_files(
-    project, run_jobs, monkeypatch, django_capture_on_commit_callbacks
-):
+def test_deleting_a_large_run_withdraws_it_at_once_and_frees_its_files(project, run_jobs, monkeypatch):
     kept, run = train(project), train(project)
     folder = artifacts.model_folder(run)
     monkeypatch.setattr(lifecycle, "DELETE_BATCH", 7)
     assert lifecycle.start_deleting(run)
     assert list(published(project)) == [kept]
-    with django_capture_on_commit_callbacks(execute=True):
-        run_jobs()
+    run_jobs()
     assert (list(project.runs.all()), folder.exists()) == ([kept], False)
     assert scoring.Scorer(kept).predict(["expel the vermin"])[0].label == 1
 
@@ -84,7 +81,7 @@ def test_a_full_disk_leaves_no_half_run_and_the_command_resumes_by_name(project,
         train(project, "second")
     failed = project.runs.get(name="second")
     assert (failed.published, failed.artifact, failed.job.state) == (None, "", "failed")
-    assert not artifacts.local_folder(failed.training).exists()
+    assert not artifacts.local_folder(artifacts.storage_name(failed)).exists()
     assert active_run(project) == earlier
     assert train(project, "second").pk == failed.pk
 
@@ -128,7 +125,7 @@ def test_another_machine_fetches_the_model_from_a_remote_storage(project, monkey
     shutil.rmtree(settings.CACHE_FOLDER)
     post = project.posts.filter(split="test").first()
     assert scoring.Scorer(run).predict([post.text])[0].score == pytest.approx(run.predictions.get(post=post).score)
-    artifacts.delete_files(run.training)
+    artifacts.delete_files(run.artifact)
     with pytest.raises(UserError, match="missing from the storage"):
         scoring.Scorer(run)
 
