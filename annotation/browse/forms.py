@@ -88,6 +88,9 @@ class FilterForm(forms.Form):
     def more_fields(self) -> list[forms.BoundField]:
         return [field for field in self if field.name not in MAIN_FILTERS]
 
+    def uses_more(self) -> bool:
+        return any(field.value() for field in self.more_fields())
+
     def clean_q(self) -> str:
         try:
             parse_query(self.cleaned_data["q"])

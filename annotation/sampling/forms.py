@@ -3,10 +3,13 @@ from dataclasses import fields
 from typing import Any
 
 from django import forms
+from django.db.models import Exists, OuterRef
+from django.forms.models import model_to_dict
 
 from annotation.display.forms import PercentField
-from annotation.models import Annotation, Annotator, Project
+from annotation.models import Annotation, Annotator, Batch, Project, Role
 from annotation.predictions import store
+from annotation.queue.filling import able_to_work
 from annotation.sampling.methods import MAX_BATCH, SETTINGS, Design
 from annotation.sampling.services import REGULAR, Plan
 
@@ -37,6 +40,15 @@ def seed_field() -> forms.IntegerField:
 
 def count_field(label: str, initial: int, low: int = 1) -> forms.IntegerField:
     return forms.IntegerField(label=label, initial=initial, min_value=low, max_value=MAX_BATCH)
+
+
+class TeamBoxes(forms.CheckboxSelectMultiple):
+    """Marks the people with the annotator's role, whom the preset ticks."""
+
+    def create_option(self, name: str, value: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        option = super().create_option(name, value, *args, **kwargs)
+        option["attrs"]["data-annotator"] = value.instance.is_annotator
+        return option
 
 
 class DesignForm(forms.Form):
@@ -75,6 +87,15 @@ class DesignForm(forms.Form):
         if self.cleaned_data.get("first") == self.cleaned_data.get("last") == 0:
             self.add_error("first", "Take at least one post of each thread.")
 
+    @classmethod
+    def described(cls, project: Project, batch: Batch) -> list[tuple[str, Any]]:
+        """The settings that a batch was drawn with, as this form names them."""
+        form, found = cls(project, initial=batch.parameters), []
+        for name in SETTINGS.get(batch.method, []):
+            if (value := form[name].value()) is not None:
+                found.append((form[name].label, dict(getattr(form.fields[name], "choices", [])).get(value, value)))
+        return found
+
     def design(self) -> Design:
         return Design(**self.cleaned_data)
 
@@ -92,12 +113,13 @@ class PlanForm(forms.Form):
     self_share = PercentField(
         label="Judged twice by one person (%)",
         initial=0.0,
+        required=False,
         help_text="Later and unannounced, to measure self-agreement. Needs a team.",
     )
     team: "forms.ModelMultipleChoiceField[Annotator]" = forms.ModelMultipleChoiceField(
         None,
         required=False,
-        widget=forms.CheckboxSelectMultiple,
+        widget=TeamBoxes,
         help_text="Posts are dealt evenly over the team’s pairs. With nobody ticked, whoever comes first gets a post.",
     )
     paused = forms.BooleanField(label="Paused: serve none of its posts for now", required=False)
@@ -105,14 +127,22 @@ class PlanForm(forms.Form):
     def __init__(self, project: Project, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.project = project
-        people = project.annotators.filter(user__memberships__project=project) | project.annotators.filter(
-            user__is_superuser=True
-        )
-        self.fields["team"].queryset = people.distinct().order_by("name")  # type: ignore[attr-defined]
+        annotator = Exists(project.members.filter(user=OuterRef("user"), role=Role.ANNOTATOR))
+        people = able_to_work(project).annotate(is_annotator=annotator).order_by("name")
+        self.fields["team"].queryset = people  # type: ignore[attr-defined]
         self.fields["overlap"].help_text = f"Empty follows the project: {project.overlap}."
         self.fields[
             "overlap_share"
         ].help_text = f"The rest get one. Empty follows the project: {project.overlap_share:.0%}."
+
+    @classmethod
+    def of(cls, batch: Batch, data: Any) -> "PlanForm":
+        form = cls(batch.project, data, initial=model_to_dict(batch))
+        form.fields["purpose"].disabled = True
+        return form
+
+    def labelling_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in ("overlap", "overlap_share", "self_share")]
 
     def clean(self) -> None:
         data = self.cleaned_data
@@ -120,6 +150,7 @@ class PlanForm(forms.Form):
             return
         if data["purpose"] != REGULAR:
             data.update(overlap=None, overlap_share=None, self_share=0.0, team=[])
+        data["self_share"] = data["self_share"] or 0.0
         overlap = data["overlap"] or self.project.overlap
         if data["team"] and len(data["team"]) < overlap:
             self.add_error("team", f"{overlap} judgements a post need a team of at least {overlap}.")
@@ -156,3 +187,7 @@ class SplitForm(forms.Form):
             self.add_error("test_from", "Give the day on which the test posts start.")
         elif data["validation_from"] and data["validation_from"] >= data["test_from"]:
             self.add_error("test_from", "The test posts must start after the validation posts.")
+
+    def settings(self) -> dict[str, Any]:
+        days = {name: str(self.cleaned_data[name] or "") for name in ("validation_from", "test_from")}
+        return self.cleaned_data | days

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 from django.urls import reverse
 
 from annotation import sql
@@ -15,12 +15,14 @@ from annotation.browse.forms import describe, read_filter
 from annotation.core.chunks import chunked
 from annotation.core.errors import UserError
 from annotation.core.progress import Reporter
-from annotation.core.splits import TRAIN
 from annotation.jobs.services import start_job
 from annotation.models import Annotation, Batch, Draw, Job, Post, Project
+from annotation.posts import trainable
+from annotation.queue.services import batch_changed
 from annotation.sampling.methods import MAX_BATCH, METHODS, SETTINGS, Design, Sample
 
 REGULAR = Annotation.Purpose.REGULAR.value
+QUEUE_METHODS = (Batch.POOL, Batch.RANKING)
 ALL_POSTS = PostFilter()
 NO_TRAINING_POSTS = (
     "A model may choose only training posts, so that the test set stays random, and none of these is one."
@@ -54,7 +56,8 @@ def draw_batch(
 ) -> Batch:
     """Draws get an inclusion probability only where weighting by it gives an unbiased picture of whole domains."""
     by_model = design.method == "enriched" or among.run is not None
-    sample = METHODS[design.method](frame(project, among, plan.purpose, by_model), design)
+    newest = project.posts.aggregate(newest=Max("pk"))["newest"] or 0
+    sample = METHODS[design.method](frame(project, among, plan.purpose, by_model).filter(pk__lte=newest), design)
     representative = design.method in ("random", "stratified", "chosen") and plan.purpose == REGULAR
     representative &= set(among.given()) <= {"domain"}
     if not representative:
@@ -64,6 +67,7 @@ def draw_batch(
         "description": describe(project, among),
         "representative": representative,
         "by_model": by_model,
+        "newest": newest,
     }
     batch = Batch(project=project, name=name, method=design.method, seed=design.seed, parameters=parameters)
     return store_batch(batch, sample, plan, user)
@@ -78,11 +82,19 @@ def frame(project: Project, among: PostFilter, purpose: str, by_model: bool) -> 
         if not posts.exists():
             raise UserError("People are marked against gold labels or adjudications, and none of these posts has one.")
     elif by_model:
-        posts = posts.filter(split=TRAIN)
+        posts = posts & trainable(project)
         if not posts.exists():
             raise UserError(NO_TRAINING_POSTS)
     # As a subquery, so that a method's own joins do not meet the filter's.
     return project.posts.filter(pk__in=posts.values("pk")) if among.run is not None else posts
+
+
+def frame_of(batch: Batch) -> QuerySet[Post] | None:
+    """The posts that a representative batch stands for: those of its domains when it was drawn. Otherwise None."""
+    if not batch.parameters.get("representative"):
+        return None
+    among = read_filter(batch.project, batch.parameters["filter"])
+    return among.posts(batch.project).filter(pk__lte=batch.parameters["newest"])
 
 
 def send_posts(
@@ -99,7 +111,7 @@ def send_posts(
     """Queues these posts in this order, as no random sample. With `by_model`, only the training posts among them."""
     wanted = list(dict.fromkeys(map(int, post_ids)))
     check_size(len(wanted))
-    allowed = project.posts.filter(split=TRAIN) if by_model else project.posts.all()
+    allowed = trainable(project) if by_model else project.posts.all()
     found = {pk for ids in chunked(wanted) for pk in allowed.filter(pk__in=ids).values_list("pk", flat=True)}
     if not found:
         raise UserError(NO_TRAINING_POSTS if by_model and wanted else "There are no posts to send.")
@@ -142,6 +154,18 @@ def set_plan(batch: Batch, plan: Plan) -> None:
     for name, value in settings.items():
         setattr(batch, name, value)
     batch.save()
+    batch_changed(batch.project)
+
+
+@transaction.atomic
+def set_paused(batch: Batch, paused: bool) -> None:
+    batch.paused = paused
+    batch.save(update_fields=["paused"])
+    batch_changed(batch.project)
+
+
+def next_name(project: Project) -> str:
+    return f"Batch {project.batches.exclude(method__in=QUEUE_METHODS).count() + 1}"
 
 
 def summary(batch: Batch) -> str:
@@ -155,8 +179,14 @@ def summary(batch: Batch) -> str:
 
 
 def start_drawing(project: Project, design: Design, *, name: str, among: PostFilter, plan: Plan, user: User) -> Job:
-    params = {"design": asdict(design), "name": checked_name(name), "among": among.query(), "plan": asdict(plan)}
-    params |= {"project_id": project.pk, "user_id": user.pk}  # type: ignore[dict-item]
+    params = {
+        "project_id": project.pk,
+        "user_id": user.pk,
+        "name": checked_name(name),
+        "among": among.query(),
+        "design": asdict(design),
+        "plan": asdict(plan),
+    }
     return start_job(project, f"{__name__}.draw_job", params, title=f"Draw the batch “{name}”", user=user)
 
 
