@@ -55,20 +55,26 @@ def stored(name: str) -> list[tuple[str, str, int, str]]:
     return sorted(Post.objects.filter(project__name=name).values_list("external_id", "thread", "position", "text"))
 
 
+def children_cpu() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def compare_speed(posts: int, home: Path) -> None:
     forum = Forum(posts)
     with LoopbackServer(forum) as server:
-        began = time.perf_counter()
+        began, cpu_before = time.perf_counter(), time.thread_time()
         assert plain_loop(server.url + "/", home / "plain.sqlite3") == posts
-        plain = time.perf_counter() - began
+        plain, plain_cpu = time.perf_counter() - began, time.thread_time() - cpu_before
         command = crawl_command("speed", server.url)
-        began = time.perf_counter()
+        began, cpu_before = time.perf_counter(), children_cpu()
         subprocess.run(command, check=True, capture_output=True)
-        ours = time.perf_counter() - began
+        ours, our_cpu = time.perf_counter() - began, children_cpu() - cpu_before
     assert stored("speed") == forum.expected()
     report(f"Plain requests, BeautifulSoup and commit loop, {posts:,} posts", posts / plain, "posts/s")
     report("`workbench crawl`, its start-up included", posts / ours, "posts/s")
     report("Speed against the plain loop", plain / ours, "times", "2")
+    report("The same in processor time, which leaves out waits for the disk", plain_cpu / our_cpu, "times")
 
 
 def kill_and_resume(posts: int) -> None:
@@ -91,12 +97,13 @@ def kill_and_resume(posts: int) -> None:
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--posts", type=int, default=15_000, help="the forum's size (full size: 100000)")
-    posts = options.parse_args().posts
+    options.add_argument("--posts", type=int, default=8000, help="for the kill and resume (full size: 100000)")
+    options.add_argument("--speed-posts", type=int, default=6000, help="for the comparison of speed")
+    sizes = options.parse_args()
     os.environ["WORKBENCH_ALLOW_PRIVATE_ADDRESSES"] = "1"
     home = scratch_home()
-    compare_speed(posts, home)
-    kill_and_resume(posts)
+    compare_speed(sizes.speed_posts, home)
+    kill_and_resume(sizes.posts)
 
 
 if __name__ == "__main__":

@@ -140,8 +140,8 @@ class _Run:
         crawl.retries = self.retries_before + fetcher.retries
         visits, self.visits, self.committed = self.visits, [], now
         store(crawl, self.frontier, visits)
-        message = f"Pages read: {crawl.pages:,}, new posts: {crawl.created:,}"
         if (pause := fetcher.pace.seconds_to_wait) > fetcher.pace.delay + 2:
-            message = f"The forum is busy. Waiting {pause:.0f} s"
-        # The total grows as links are found, so no time left can be worked out from it.
-        self.reporter.progress(crawl.pages, 0, message)
+            self.reporter.progress(0, 0, f"The forum is busy. Waiting {pause:.0f} s")
+        else:
+            message = f"Pages read: {crawl.pages:,}, new posts: {crawl.created:,}"
+            self.reporter.progress(crawl.pages, crawl.pages + crawl.waiting, message)

@@ -6,7 +6,8 @@ from zoneinfo import ZoneInfo
 from django.db import transaction
 
 from annotation.core.chunks import chunked
-from annotation.posts import MAX_POST_LENGTH, NewPost, add_posts
+from annotation.importing.erasing import erased_authors
+from annotation.posts import MAX_POST_LENGTH, NewPost, add_posts, pseudonym
 from crawler.frontier import Frontier
 from crawler.models import Crawl, Page
 from crawler.parsing.results import ForumPost, ParsedPage, Place
@@ -61,6 +62,8 @@ def _store_posts(crawl: Crawl, pages: list[tuple[Page, ParsedPage]]) -> None:
             _warn(crawl, [TOO_LONG])
         usable = (post for post in parsed.posts if 0 < len(post.text) <= MAX_POST_LENGTH)
         posts += [(page.pk, _new_post(post, parsed.place, source.domain, zone)) for post in usable]
+    if posts and (erased := erased_authors(source.project)):
+        posts = [entry for entry in posts if pseudonym(source.project, source.domain, entry[1].author) not in erased]
     for chunk in chunked(posts):
         added = add_posts(source.project, [post for _, post in chunk], origin=f"crawl:{crawl.pk}")
         crawl.created += len(added.created)

@@ -6,6 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from annotation.access import ADMINS, ProjectRequest, project_view
+from annotation.browse.filters import PostFilter
 from annotation.core.errors import UserError
 from annotation.display.paging import paged
 from annotation.jobs.services import fail_silent_jobs, live_queues
@@ -56,6 +57,7 @@ def source_page(request: ProjectRequest, project: Project, source_id: int) -> Ht
     context = {
         **_live(source),
         "start": StartForm(),
+        "posts_url": PostFilter(domain=source.domain).url(project),
         "page": paged(request, source.pages.filter(state__in=Page.TROUBLE).order_by("pk"), 25),
         "history": source.crawls.select_related("job").order_by("-pk")[:HISTORY_LENGTH],
     }

@@ -95,7 +95,8 @@ class Fetcher:
         raise NetworkFailure(problem)
 
     def _check_allowed(self, url: str) -> None:
-        if objection := self._scope.objection(canonical(url, PRESETS["custom"]) or url, continues=True):
+        address = canonical(url, PRESETS["custom"])
+        if objection := self._scope.objection(address, continues=True) if address else "not a web address":
             raise PageRefused(f"It leads to {url}, which is {objection}.")
         if not self._rules_for(url).can_fetch(url, PRODUCT):
             raise PageRefused("The site's robots.txt forbids this page.")

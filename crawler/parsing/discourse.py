@@ -81,7 +81,8 @@ def _topic(data: dict[str, Any], root: str, preset: Preset, known: Place) -> Par
 def _posts(records: list[dict[str, Any]], root: str, preset: Preset, thread: str = "") -> list[ForumPost]:
     posts = []
     for record in records:
-        if record.get("post_type", REGULAR_POST) != REGULAR_POST or record.get("hidden") or record.get("user_deleted"):
+        is_notice = int(record.get("post_type") or REGULAR_POST) != REGULAR_POST
+        if is_notice or record.get("hidden") or record.get("user_deleted"):
             continue
         document = Document(f"<div>{record.get('cooked') or ''}", ["body"])
         text, quoted = TextReader(document, preset).read(document.soup)

@@ -109,7 +109,7 @@ class _Need:
 
 @lru_cache(maxsize=512)
 def _needs(css: str) -> list[_Need]:
-    alternatives = soupsieve.compile(css).selectors if css else []
+    alternatives: Iterable[object] = soupsieve.compile(css).selectors if css else []
     return [_Need(_keys(one), _ancestor_keys(one)) for one in alternatives if isinstance(one, Selector)]
 
 

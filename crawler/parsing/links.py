@@ -21,7 +21,7 @@ def canonical(href: str, preset: Preset, base: str = "") -> str | None:
     """The absolute URL without session id or fragment; None unless it is a usable web address."""
     try:
         parts = urlsplit(urljoin(base, href.strip()))
-        host, port = parts.hostname, parts.port
+        host, port = (parts.hostname or "").encode("idna").decode(), parts.port
     except ValueError:
         return None
     if parts.scheme not in DEFAULT_PORTS or not host:

@@ -16,6 +16,7 @@ from crawler.parsing.times import TimeReader, written_time
 CANONICAL, BASE = "link[rel=canonical]", "base[href]"
 MAX_THREAD_LENGTH = 200
 ID_ATTRIBUTES = ("data-post-id", "data-postid", "data-id", "id", "data-content")
+GARBLED = re.compile("Ã[¡-¿]")
 POST_ID = re.compile(r"^[A-Za-z_-]{0,40}([0-9]{1,20})$")
 POST_NUMBER = re.compile(r"#?\s*(\d[\d,. ]{0,8})")
 
@@ -170,6 +171,8 @@ def _warnings(posts: list[ForumPost], preset: Preset, ambiguous_date: str) -> li
         warnings.append("Dates that can be read two ways, such as 01-02-2020, were left out. Set the date order.")
     elif preset.time and not any(post.time for post in posts):
         warnings.append("The time selector found no readable time.")
+    if any(GARBLED.search(post.text) for post in posts):
+        warnings.append("Some letters are garbled, as in Ã¤ for ä: the page mixes encodings or names the wrong one.")
     if preset.author and not any(post.author for post in posts):
         warnings.append("The author selector matched nothing.")
     if not any(post.text or post.quoted for post in posts):

@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from annotation.core.errors import UserError
-from annotation.posts import MAX_POST_LENGTH
+from annotation.posts import MAX_POST_LENGTH, pseudonym
 from benchmarks.forum import Answer, Forum
 from crawler import frontier
 from crawler.models import Crawl
@@ -89,6 +89,13 @@ def test_a_recrawl_finds_a_new_post_that_deletions_pulled_back_a_page(project, s
     forum.reply(1, 1)
     assert crawl_here(source)["created"] == 1
     assert project.posts.count() == 78
+
+
+def test_an_erased_author_is_not_brought_back(project, source_for):
+    source = source_for(Forum(5))
+    project.erased_authors.create(pseudonym=pseudonym(project, source.domain, "member2"))
+    crawl_here(source)
+    assert [row[0] for row in stored(project)] == ["1", "3", "4", "5"]
 
 
 def test_a_page_limit_pauses_the_crawl(source_for):

@@ -23,6 +23,7 @@ def key(engine, href):
         ("vbulletin", "threads/7-Title/page1?s=", "threads/7-Title"),
         ("xenforo", "threads/title.7/page-1", "threads/title.7/"),
         ("xenforo", "index.php?threads/title.7/unread", "index.php?threads/title.7/"),
+        ("custom", "https://räka.test/", "https://xn--rka-qla.test/"),
         ("flashback", "/t7p1", "/t7"),
         ("familjeliv", "/forum/thread/7-title/1", "/forum/thread/7-title"),
         ("custom", "/t;jsessionid=A1?b=2&a=1&PHPSESSID=x&sid=6cc34d5935bb", "/t?a=1&b=2"),

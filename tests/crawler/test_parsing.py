@@ -86,6 +86,10 @@ def test_ids_that_restart_in_each_thread_do_not_collide():
     assert one.id != two.id
 
 
+def test_garbled_letters_give_a_warning():
+    assert "garbled" in " ".join(parse_page(box("rÃ¤ka"), "", CUSTOM).warnings)
+
+
 def test_a_page_that_matches_nothing_warns_and_suggests_an_engine():
     [warning] = parse_page(PAGES["xenforo"], "", preset_for("phpbb")).warnings
     assert "matched no posts" in warning and "xenforo" in warning

@@ -50,6 +50,8 @@ def _read(path: Path) -> str:
             content = file.read(MAX_PAGE_BYTES + 1)
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+    if not content.strip():
+        raise UserError(f"{path} is empty.")
     if len(content) > MAX_PAGE_BYTES:
         raise UserError(f"{path} is larger than the limit of {MAX_PAGE_BYTES // 2**20} MB for a page.")
     return decode(content)
