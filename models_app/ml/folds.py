@@ -36,8 +36,8 @@ def grouped_folds(labels: ArrayLike, groups: ArrayLike, folds: int, seed: int = 
         raise UserError("Cross-validation needs at least 2 folds.")
     if group_count < folds:
         raise UserError(
-            f"{folds} folds need {folds} separate threads, but the labelled posts form only {group_count} "
-            "(threads that share a copied text count as one). Use fewer folds or label more threads."
+            f"{folds} folds need {folds} separate threads, but the labelled posts come from only {group_count}. "
+            "Use fewer folds or label more threads."
         )
     counts = np.zeros((group_count, class_of_post.max() + 1))
     np.add.at(counts, (group_of_post, class_of_post), 1)

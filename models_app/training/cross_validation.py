@@ -41,7 +41,7 @@ class Fold:
 
 
 def make_folds(learnable: Sequence[Labelled], judged: Sequence[Labelled], count: int, seed: int) -> list[Fold]:
-    """Each judged post is held out once. No post that is linked to it by thread or copy stays in that fold's rest."""
+    """Each judged post is held out once. That fold's rest has no post of its thread, and no copy of it."""
     rows = list({row.id: row for row in [*learnable, *judged]}.values())
     group = dict(zip((row.id for row in rows), groups_of(rows).tolist(), strict=True))
     strata, judged_groups = [str(row.code) for row in judged], [group[row.id] for row in judged]
@@ -49,8 +49,9 @@ def make_folds(learnable: Sequence[Labelled], judged: Sequence[Labelled], count:
     folds = []
     for number in range(count):
         held_out = [row for row, part in zip(judged, parts, strict=True) if part == number]
-        barred = {group[row.id] for row in held_out}
-        folds.append(Fold([row for row in learnable if group[row.id] not in barred], held_out))
+        barred, copies = {group[row.id] for row in held_out}, {row.copies for row in held_out} - {None}
+        rest = [row for row in learnable if group[row.id] not in barred and row.copies not in copies]
+        folds.append(Fold(rest, held_out))
     return folds
 
 
@@ -111,8 +112,8 @@ def describe(plan: Plan) -> str:
     if plan.crosses_domains:
         return f"No label of “{plan.test_domain}” was learnt from, so one model was judged on all its labelled posts."
     return (
-        f"The predictions of {plan.folds} temporary folds are pooled. Threads and copies stay in one fold, and each "
-        "fold's settings and threshold were chosen without its own posts."
+        f"The predictions of {plan.folds} temporary folds are pooled. No model met the thread or a copy of a post that "
+        "it is judged on, and each fold's settings and threshold were chosen without its own posts."
     )
 
 

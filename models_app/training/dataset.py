@@ -18,6 +18,8 @@ from models_app.models import Run
 from models_app.training.labelled import HUMAN, NOT_ASKED, Labelled
 from models_app.training.plan import Plan
 
+LARGEST_CHAIN = 0.2
+
 
 def model_codes(run: Run) -> list[int]:
     """The code of each of the estimator's classes."""
@@ -30,8 +32,12 @@ def class_names(run: Run) -> list[str]:
 
 
 def groups_of(rows: Sequence[Labelled]) -> Ints:
+    """Threads that share a copied text form one group, unless stock phrases chain too much of a forum together."""
     threads = [(row.domain, row.thread) if row.thread else None for row in rows]
-    return linked_groups(threads, [row.copies for row in rows])
+    linked = linked_groups(threads, [row.copies for row in rows])
+    if np.bincount(linked).max(initial=0) <= LARGEST_CHAIN * len(rows):
+        return linked
+    return linked_groups([thread or row.copies for thread, row in zip(threads, rows, strict=True)])
 
 
 def examples(run: Run, rows: Sequence[Labelled]) -> Examples:

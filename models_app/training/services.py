@@ -102,10 +102,10 @@ def carry_out(run: Run, reporter: Reporter) -> None:
         cross_validate(run, reporter)
     else:
         model = None if run.artifact else fit_and_store(run, reporter)
-        if plan.out_of_fold:
-            add_out_of_fold(run, reporter)
         if plan.method.classifies:
             score_pool(Scorer(run, model), reporter, whole_pool=plan.score_pool)
+        if plan.out_of_fold:
+            add_out_of_fold(run, reporter)
     finish(run, reporter)
 
 

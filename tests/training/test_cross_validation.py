@@ -2,6 +2,7 @@ from annotation.posts import NewPost
 from models_app.judging.evaluation import evaluate
 from models_app.judging.evidence import ALL, Scope
 from models_app.training import cross_validation
+from models_app.training.labelled import Labelled
 from tests.support import command, make_posts, set_gold
 from tests.training.support import fill, ids, seen, train
 
@@ -41,3 +42,10 @@ def test_out_of_fold_predictions_replace_only_those_of_training_posts(project, f
     left_out = [seen(run, "train") - set(data.train.ids) for data in fits[1:]]
     assert sorted(pk for part in left_out for pk in part) == sorted(seen(run, "train"))
     assert evaluate(run, Scope(ALL))["n"] == len(ids(project, split="test"))
+
+
+def test_a_stock_phrase_in_every_thread_neither_joins_them_into_one_fold_nor_leaks():
+    rows = [Labelled(n % 2, n, "", "north", f"t{n // 4}", 7 if n % 4 == 0 else None) for n in range(48)]
+    for fold in cross_validation.make_folds(rows, rows, 3, seed=0):
+        assert (len(fold.held_out), len(fold.rest)) == (16, 24)
+        assert all(row.copies is None for row in fold.rest)
