@@ -46,12 +46,13 @@ def imsypp(shared: Path) -> Corpus:
     return _corpus("imsypp-nl", HATE, [row["doc"] for row in rows], [row["type"][0] in "23" for row in rows])
 
 
-def imsypp_targets(shared: Path) -> Corpus:
+def imsypp_targets(shared: Path, with_harmless: bool = False) -> Corpus:
     rows = _rows(shared / "data/imsypp-nl/IMSyPP_NL_evaluation.csv")
-    rows = [row for row in rows if row["type"][0] in "23" and row["target"]]
-    targets = sorted({row["target"] for row in rows}, key=lambda target: int(target.split(".")[0]))
+    answers = [(row["doc"], row["target"] if row["type"][0] in "23" else "0. none") for row in rows]
+    answers = [(text, target) for text, target in answers if target and (with_harmless or target != "0. none")]
+    targets = sorted({target for _, target in answers}, key=lambda target: int(target.split(".")[0]))
     names = [target.split(". ")[1] for target in targets]
-    return _corpus("imsypp-nl", names, [row["doc"] for row in rows], [targets.index(row["target"]) for row in rows])
+    return _corpus("imsypp-nl", names, [text for text, _ in answers], [targets.index(target) for _, target in answers])
 
 
 def edos(shared: Path) -> dict[str, Corpus]:

@@ -8,6 +8,7 @@ import argparse
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,8 @@ from models_app.ml.estimator import Estimator
 from models_app.ml.folds import grouped_folds, linked_groups
 from models_app.ml.registry import DEFAULT_RECIPE, get_recipe, make_estimator
 
-ROWS = ("fox", "hate", "targets", "stormfront-fox", "fox-stormfront", "queue", "edos")
+ROWS = ("fox", "hate", "targets", "stormfront-fox", "fox-stormfront", "queue")
+MORE_ROWS = ("edos", "stormfront", "cascade", "student")
 
 
 def split(posts: Examples, parts: int, seed: int = 0) -> list[tuple[Examples, Examples]]:
@@ -50,8 +52,13 @@ class Trial:
     options: dict[str, Any]
     context: Context
     development: bool
+    posts: int | None = None
 
     def fit(self, data: TrainingData) -> Estimator:
+        if self.posts:
+            data = replace(
+                data, train=data.train.take(np.random.default_rng(0).permutation(len(data.train))[: self.posts])
+            )
         if not len(data.validation) and not get_recipe(self.recipe).tunes_itself:
             train, validation = split(data.train, 6)[0]
             data = replace(data, train=train, validation=validation)
@@ -109,6 +116,18 @@ def report(title: str, judged: list[tuple[Estimator, Examples]], goals: dict[str
     print(f"{title} (n = {len(posts):,}): {'; '.join(cells)}", flush=True)
 
 
+def distil(trial: Trial, corpus: Corpus) -> None:
+    """The recipe as a teacher, and its student, on the same fold."""
+    train, test = split(corpus.posts, 5)[0]
+    data = TrainingData(corpus.classes, train, unlabelled=reader(train))
+    teacher = trial.fit(data)
+    report("Teacher, stormfront", [(teacher, test)], {"f1": None})
+    with TemporaryDirectory() as folder:
+        teacher.save(Path(folder))
+        student = make_estimator("student", {}, trial.context).fit(replace(data, base=Path(folder)))
+    report("Student", [(student, test)], {"f1": None})
+
+
 def run(row: str, trial: Trial, shared: Path) -> None:
     fox, stormfront = corpora.fox(shared), corpora.stormfront(shared)
     if row == "fox":
@@ -123,6 +142,15 @@ def run(row: str, trial: Trial, shared: Path) -> None:
         for seed in range(3):
             model = trial.with_queue(fox, stormfront, pool, seed)
             report(f"fox → stormfront with 200 labels, seed {seed}", [(model, test)], {"f1": 0.52})
+    elif row in ("stormfront", "cascade"):
+        corpus = stormfront if row == "stormfront" else corpora.imsypp_targets(shared, with_harmless=True)
+        train, test = split(corpus.posts, 5)[0]
+        model = trial.fit(TrainingData(corpus.classes, train, unlabelled=reader(train)))
+        report(
+            f"{corpus.name}, one fold", [(model, test)], {metrics.headline(len(corpus.classes)): None, "accuracy": None}
+        )
+    elif row == "student":
+        distil(trial, stormfront)
     elif row == "edos":
         train, dev, test = (part.posts for part in corpora.edos(shared).values())
         model = trial.fit(TrainingData(corpora.HATE, train, dev, reader(train)))
@@ -143,11 +171,12 @@ def main() -> None:
     parser.add_argument("--recipe", default=DEFAULT_RECIPE)
     parser.add_argument("--preset")
     parser.add_argument("--set", action="append", default=[], metavar="OPTION=VALUE")
-    parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS[:-1])
+    parser.add_argument("--rows", nargs="+", choices=ROWS + MORE_ROWS, default=ROWS)
+    parser.add_argument("--posts", type=int, help="scales a run down: at most this many labelled posts to train on")
     parser.add_argument("--development", action="store_true")
     given = parser.parse_args()
     options = dict(pair.split("=", 1) for pair in given.set)
-    trial = Trial(given.recipe, given.preset, options, Context(cache=given.cache), given.development)
+    trial = Trial(given.recipe, given.preset, options, Context(cache=given.cache), given.development, given.posts)
     for row in given.rows:
         started = time.process_time()
         run(row, trial, given.shared)

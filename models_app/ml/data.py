@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -84,11 +85,13 @@ class TrainingData:
     def source_domains(self) -> list[str]:
         return sorted(set(self.train.domains)) or sorted(self.domains)
 
+    def sample_unlabelled(self, domains: Sequence[str], limit: int) -> list[tuple[str, str]]:
+        """At most `limit` (text, domain) pairs, shared as evenly between the domains as their sizes allow."""
+        samples = [[(text, domain) for text in self.unlabelled(domain, limit)] for domain in domains]
+        return [post for row in zip_longest(*samples) for post in row if post][:limit]
+
     def read_unlabelled(self, domains: Sequence[str], limit: int) -> list[str]:
-        """At most `limit` texts, shared as evenly between the domains as their sizes allow."""
-        samples = [self.unlabelled(domain, limit) for domain in domains]
-        longest = max(map(len, samples), default=0)
-        return [sample[row] for row in range(longest) for sample in samples if row < len(sample)][:limit]
+        return [text for text, _ in self.sample_unlabelled(domains, limit)]
 
 
 @dataclass(frozen=True)

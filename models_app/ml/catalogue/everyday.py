@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from models_app.ml.catalogue import common
 from models_app.ml.catalogue.gren import ANNOTATED, AUTOMATIC, WHOLE_MODEL
 from models_app.ml.options import Option, Preset, Recipe
@@ -66,5 +68,20 @@ RECIPES = (
         needs=frozenset({"download"}),
         accepts_base=True,
         provides_base=True,
+    ),
+    Recipe(
+        "student",
+        "Small student",
+        FAMILY,
+        "A linear model that imitates another run and scores thousands of posts a second. For whole forums.",
+        "student:Student",
+        options=(
+            Option("posts", "Posts", 25_000, "Unlabelled posts for the teacher to score. More is better.", minimum=50),
+            replace(
+                common.ENCODER, title="Word vectors", help="Empty: n-grams alone, with no download.", required=False
+            ),
+        ),
+        needs=frozenset({"download", "unlabelled", "teacher"}),
+        uses_labels=False,
     ),
 )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 import transformers
 
@@ -57,6 +58,10 @@ def tokenizer_json(model: str) -> str:
     backend.no_truncation()
     backend.no_padding()
     return backend.to_str()
+
+
+def word_table(model: str) -> np.ndarray:
+    return load_model(transformers.AutoModel, model)[0].get_input_embeddings().weight.detach().cpu().numpy().copy()
 
 
 class Tokenizer:
