@@ -15,6 +15,7 @@ from annotation.models import Label, Project
 
 CLAIM = timedelta(minutes=10)
 REFERRED = "sent"
+COUNT_UP_TO = 500
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from base64 import b64decode, b64encode
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from annotation.core.bootstrap import Ints
 
@@ -20,8 +21,8 @@ class Count:
 class PostSets:
     """Each set is kept as one bit a post."""
 
-    def __init__(self, post_ids: Ints) -> None:
-        self._post_ids = post_ids
+    def __init__(self, post_ids: ArrayLike = ()) -> None:
+        self._post_ids = np.asarray(post_ids, dtype=np.int64)
         self._bits: dict[str, np.ndarray] = {}
 
     def add(self, posts: Ints, *key: object) -> Count:

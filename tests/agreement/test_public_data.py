@@ -42,13 +42,13 @@ def test_krippendorffs_worked_example(shared_data, level, alpha):
             0.928516,
             0.928512,
         ),
-        ("paradigms/annotations_g1.csv", ["--map=Hateful=1,Non-hateful=0"], 0.197827, 0.197626),
-        ("paradigms/annotations_g2.csv", ["--map=Hateful=1,Non-hateful=0"], 0.778142, 0.778087),
+        ("paradigms/annotations_g1.csv", ["--raters=label_*", "--map=Hateful=1,Non-hateful=0"], 0.197827, 0.197626),
+        ("paradigms/annotations_g2.csv", ["--raters=label_*", "--map=Hateful=1,Non-hateful=0"], 0.778142, 0.778087),
     ],
 )
 def test_raters_in_columns(shared_data, project, file, mapping, alpha, fleiss):
-    mapping = ["--map=hateful=1,non-hateful=0", *mapping] if "hatecheck" in file else mapping
-    command("import_data", project.name, shared_data / file, "--raters=label_[0-9]*", *mapping)
+    mapping = ["--raters=label_[0-9]*", "--map=hateful=1,non-hateful=0", *mapping] if "hatecheck" in file else mapping
+    command("import_data", project.name, shared_data / file, *mapping)
     found = command("agreement", project.name)["fields"]["hate"]
     assert (found["alpha"], found["fleiss"]) == (close(alpha), close(fleiss))
     assert found["ci"][0] < alpha < found["ci"][1]
