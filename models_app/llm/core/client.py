@@ -16,6 +16,7 @@ from pydantic import BaseModel, Field
 from annotation.core.errors import UserError
 from models_app.llm.core.endpoint import Endpoint
 from models_app.llm.core.messages import BYTES_PER_TOKEN, Reply
+from models_app.llm.core.parsing import label_token
 
 TIMEOUT = 180.0
 LONGEST_ERROR = 400
@@ -123,12 +124,13 @@ class Client:
             raise Transient(self._not_an_api()) from None
         choice, usage = completion.choices[0], completion.usage or _Usage()
         message, content = choice.message, choice.message.content or ""
+        tokens = choice.logprobs.content if choice.logprobs else None
         thought = (usage.completion_tokens_details or {}).get("reasoning_tokens")
         return Reply(
             content=self.endpoint.clean(content),
             refusal=self.endpoint.clean(message.refusal or ""),
             finish_reason=self.endpoint.clean(choice.finish_reason or "")[:40],
-            tokens=[token.model_dump() for token in (choice.logprobs.content or [])] if choice.logprobs else [],
+            label_token=label_token([token.model_dump() for token in tokens or []]),
             input_tokens=usage.prompt_tokens or math.ceil(sent / BYTES_PER_TOKEN),
             output_tokens=usage.completion_tokens or math.ceil(len(content.encode()) / BYTES_PER_TOKEN),
             reasoned=bool(thought or message.reasoning_content or message.reasoning or content.startswith("<think>")),

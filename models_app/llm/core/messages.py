@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import orjson
@@ -45,7 +45,7 @@ class Reply:
     content: str = ""
     refusal: str = ""
     finish_reason: str = ""
-    tokens: list[dict[str, Any]] = field(default_factory=list)  # with their log-probabilities, where offered
+    label_token: dict[str, Any] | None = None  # with its alternatives and their log-probabilities, where offered
     input_tokens: int = 0
     output_tokens: int = 0
     reasoned: bool = False

@@ -18,6 +18,7 @@ ATTEMPTS = 4
 RATE_LIMITED_ATTEMPTS = 10
 FIRST_BACKOFF = 0.5
 LONGEST_WAIT = 120.0
+HEARTBEAT = 1.0  # the caller gets a turn this often, to report progress or be cancelled
 FAILURES_IN_A_ROW = 10
 FILTERED = ("content_filter", "content_policy", "invalid_prompt")
 
@@ -98,7 +99,7 @@ class Runner:
         pause = self._next_start - time.monotonic()
         may_start = self._waiting and not self._stop and self._flying < int(self._window)
         try:
-            first = self._done.get(timeout=min(max(pause, 0.005), 1) if may_start else 1)
+            first = self._done.get(timeout=min(max(pause, 0.005), HEARTBEAT) if may_start else HEARTBEAT)
         except Empty:
             return []
         return [first, *(self._done.get() for _ in range(self._done.qsize()))]

@@ -1,0 +1,1 @@
+"""The statistics of a comparison, in NumPy. Nothing here imports Django."""
