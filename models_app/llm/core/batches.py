@@ -82,11 +82,10 @@ def _reply(client: Client, row: dict[str, Any]) -> Reply:
         return Reply(error=str(error))
 
 
-def raise_if_unfinished(client: Client, batch: Batch) -> None:
-    if batch.status != "completed":
-        errors = (batch.errors.data or []) if batch.errors else []
-        complaint = client.complaint(errors[0].to_dict()) if errors else ""
-        raise EndpointError(f"{client.endpoint.host} ended a batch as {batch.status}. {complaint}".strip())
+def why_unfinished(client: Client, batch: Batch) -> EndpointError:
+    errors = (batch.errors.data or []) if batch.errors else []
+    complaint = client.complaint(errors[0].to_dict()) if errors else "Start the run again to send them anew."
+    return EndpointError(f"A batch ended as {batch.status} with some requests unanswered. {complaint}")
 
 
 def remove_files(client: Client, batch: Batch) -> None:

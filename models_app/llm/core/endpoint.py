@@ -1,10 +1,9 @@
 """Where requests go, and what must never travel with them or come back."""
 
-import ipaddress
-import socket
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from annotation.core.addresses import is_public, resolve
 from annotation.core.errors import UserError
 
 OPENAI_URL = "https://api.openai.com/v1"
@@ -44,11 +43,10 @@ def check_key(key: str) -> None:
         raise UserError("The key holds a space or another character that no key has. Copy it again.")
 
 
-def is_public(url: str) -> bool:
+def reaches_only_public(url: str) -> bool:
     """Whether every address of the host lies outside this machine and its private networks."""
-    host = urlsplit(url).hostname
+    host = urlsplit(url).hostname or ""
     try:
-        addresses = socket.getaddrinfo(host, None)
+        return all(map(is_public, resolve(host, 0)))
     except (OSError, UnicodeError):
         raise UserError(f"The host {host} cannot be found.") from None
-    return all(ipaddress.ip_address(address[4][0]).is_global for address in addresses)

@@ -1,0 +1,60 @@
+"""Sends a labelling's questions as batches and collects the replies. Every step is on record before the next."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from annotation.core.chunks import chunked
+from models_app.llm.answers import Ledger
+from models_app.llm.core import batches
+from models_app.llm.core.client import Client
+from models_app.llm.core.messages import Question
+from models_app.llm.core.runner import OverBudget, Runner
+from models_app.llm.models import SentBatch
+
+
+def send(ledger: Ledger, runner: Runner, questions: Iterable[tuple[str, Question]]) -> bool:
+    """Whether anything was sent. What the budget cannot cover at worst waits for the next round."""
+    sent = False
+    for keys, content in batches.files(affordable(runner, questions)):
+        posts = {key: ledger.waiting[key] for key in keys}
+        start(
+            runner.client, ledger.labelling.batches.create(file_id=batches.upload(runner.client, content), posts=posts)
+        )
+        ledger.reporter.log(f"Sent a batch of {len(keys):,} requests.")
+        sent = True
+    ledger.waiting.clear()
+    return sent
+
+
+def affordable(runner: Runner, questions: Iterable[tuple[str, Question]]) -> Iterator[tuple[str, dict[str, Any]]]:
+    budget, prices, reserved = runner.limits.budget, runner.limits.prices.in_batches(), runner.spent
+    for index, (key, question) in enumerate(questions):
+        reserved += prices.worst_case(question, runner.dialect)
+        if budget is not None and reserved > budget:
+            if not index:
+                raise OverBudget(runner.spent, budget)
+            return
+        yield key, runner.dialect.body(runner.model, question)
+
+
+def start(client: Client, sent: SentBatch) -> str:
+    if not sent.batch_id:
+        sent.batch_id = batches.start(client, sent.file_id)
+        sent.save(update_fields=["batch_id"])
+    return sent.batch_id
+
+
+def collect(client: Client, ledger: Ledger) -> bool:
+    """Stores the replies of the batches that have ended, and says whether all have."""
+    labelling = ledger.labelling
+    for sent in labelling.batches.order_by("pk").defer("posts"):
+        if batch := batches.ended(client, start(client, sent)):
+            ledger.waiting = dict(sent.posts)
+            for replies in chunked(batches.replies(client, batch)):
+                ledger.record(replies, labelling.limits.prices.in_batches())
+            unanswered, ledger.waiting = ledger.waiting, {}
+            sent.delete()
+            batches.remove_files(client, batch)
+            if unanswered:
+                raise batches.why_unfinished(client, batch)
+    return not labelling.batches.exists()
