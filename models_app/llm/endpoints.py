@@ -47,7 +47,7 @@ def check(endpoint: Endpoint, *, may_be_private: bool) -> None:
 
 
 def save_settings(project: Project, *, base_url: str, key: str, model: str, user: User) -> LlmEndpoint:
-    """An empty key keeps the stored one, unless the address changes: then it would reach a host not meant to have it."""
+    """An empty key keeps the stored one, unless the address changes: it was not meant for the new host."""
     own, base_url = own_settings(project), base_url.rstrip("/")
     if key and not base_url:
         raise UserError(f"Give the address that this key is for. OpenAI's is {OPENAI_URL}.")

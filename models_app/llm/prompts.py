@@ -99,7 +99,7 @@ def find_prompt(project: Project, reference: str) -> Prompt:
 
 
 def choose_examples(project: Project, field: Field, mode: str, shots: int) -> list[tuple[int, dict[str, Any]]]:
-    """Short, undisputed training posts, a class at a time. They come from the end of the lottery, trials from its start."""
+    """Short, undisputed training posts, a class at a time. From the lottery's end: trials take its start."""
     if not shots:
         return []
     posts = trainable(project).filter(label__project=project, label__disputed=False)

@@ -6,13 +6,14 @@ from typing import Any
 
 from django.db.models import Count
 
-from annotation.core.scheme import Scheme
+from annotation.browse.details import answers_text
 from annotation.labels import label_code
 from annotation.models import Project
 from annotation.sql import as_json
 from models_app.llm.answers import in_chunks
 from models_app.llm.core.task import OUTCOMES
 from models_app.llm.models import Labelling, LlmAnswer
+from models_app.models import Run
 
 DOWNLOAD_COLUMNS: dict[str, type] = {
     "domain": str,
@@ -36,16 +37,7 @@ class Shown:
     answer: LlmAnswer
     label: str
     probability: float | None
-    marked: list[str]
-
-
-def marked(scheme: Scheme, values: dict[str, Any], without: str) -> list[str]:
-    """The answers that differ from the form's defaults, as "Field: option"."""
-    return [
-        f"{field.label}: {field.name_of(values[field.name])}"
-        for field in scheme.fields
-        if field.name in values and field.name != without and values[field.name] != scheme.defaults.get(field.name)
-    ]
+    form: str
 
 
 def shown(labelling: Labelling, answer: LlmAnswer) -> Shown:
@@ -53,7 +45,7 @@ def shown(labelling: Labelling, answer: LlmAnswer) -> Shown:
     field = scheme.field(labelling.field)
     label = "" if answer.label is None else field.name_of(answer.label)
     probability = answer.probabilities[sorted(field.codes).index(answer.label)] if answer.probabilities else None
-    return Shown(answer, label, probability, marked(scheme, answer.values or {}, field.name))
+    return Shown(answer, label, probability, answers_text(scheme, answer.values) if answer.values else "")
 
 
 def outcome_counts(labelling: Labelling) -> list[tuple[str, str, int]]:
@@ -93,3 +85,11 @@ def download_rows(labelling: Labelling) -> Iterator[list[Sequence[Any]]]:
     names = ("post__domain", "post__external_id", "outcome", "label", "rationale", "values", "probabilities", "reply")
     for chunk in in_chunks(labelling, *names, "problem", "input_tokens", "output_tokens"):
         yield [(*row[1:6], as_json(row[6]), as_json(row[7]), row[8]["content"], *row[9:]) for row in chunk]
+
+
+def shown_for(run: Run, post_ids: Sequence[int]) -> dict[int, Shown]:
+    """For a page of posts. Empty for a run that the lab did not make."""
+    labelling = Labelling.objects.filter(run=run).first()
+    if not labelling:
+        return {}
+    return {answer.post_id: shown(labelling, answer) for answer in labelling.answers.filter(post_id__in=post_ids)}

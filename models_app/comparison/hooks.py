@@ -1,0 +1,12 @@
+from typing import Any
+
+from django.dispatch import receiver
+
+from annotation.events import run_published
+from models_app.comparison.sheets import prepare
+from models_app.models import Run
+
+
+@receiver(run_published)
+def prepare_for_comparing(run: Run, **event: Any) -> None:
+    prepare(run)

@@ -1,0 +1,49 @@
+from argparse import ArgumentParser
+from io import StringIO
+from typing import Any
+
+import rich.box
+import rich.console
+import rich.table
+
+from annotation.browse.filters import UNNAMED
+from annotation.commands import WorkbenchCommand, add_project_argument
+from annotation.core.errors import UserError
+from annotation.core.splits import SPLITS
+from annotation.display.tables import Table
+from annotation.posts import domains
+from models_app.comparison.services import Filters, compare
+from models_app.comparison.tables import three_way_tables, verdict
+from models_app.predictions import find_run
+
+
+class Command(WorkbenchCommand):
+    help = "Sets two runs against people's labels, on the posts that both scored and neither trained on."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add_project_argument(parser)
+        parser.add_argument("a", metavar="RUN_A")
+        parser.add_argument("b", metavar="RUN_B")
+        parser.add_argument("--split", choices=[*SPLITS, "all"], default="all", help="default: all")
+        parser.add_argument("--domain", default="")
+
+    def result(self, **options: Any) -> dict[str, Any]:
+        project, domain = options["project"], options["domain"]
+        known = [name or UNNAMED for name in domains(project)]
+        if domain and domain not in known:
+            raise UserError(f"“{project.name}” has no domain “{domain}”. Its domains: {', '.join(known)}.")
+        filters = Filters(domain, "" if options["split"] == "all" else options["split"])
+        self.comparison = compare(project, find_run(project, options["a"]), find_run(project, options["b"]), filters)
+        return self.comparison.to_json()
+
+    def describe(self, result: dict[str, Any]) -> str:
+        return "\n\n".join([verdict(self.comparison), *map(plain, three_way_tables(self.comparison))])
+
+
+def plain(table: Table) -> str:
+    grid = rich.table.Table(*table.columns, title=table.title, caption=table.note, box=rich.box.SIMPLE_HEAD)
+    for row in table.cells:
+        grid.add_row(*(f"{cell.text} ({cell.interval})" if cell.interval else cell.text for cell in row))
+    console = rich.console.Console(file=(out := StringIO()), markup=False, emoji=False, width=110)
+    console.print(grid)
+    return out.getvalue().rstrip()
