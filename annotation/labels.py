@@ -22,6 +22,7 @@ from annotation.models import Annotation, Label, Post, Project
 
 Values = dict[str, Any]
 
+LABEL_COLUMNS = ["post_id", "project_id", "values", "sources", "tied", "has_tie", "empty", "disputed"]
 EVIDENCE = """
     SELECT post_id, 'vote', annotator_id, answers FROM annotation_annotation
         WHERE post_id IN ({0}) AND purpose = 'regular'
@@ -48,6 +49,10 @@ class Settled:
     sources: dict[str, str]
     tied: list[str]
     disputed: bool
+
+    def row(self) -> tuple[Any, ...]:
+        documents = map(sql.as_json, (self.values, self.sources, self.tied))
+        return (*documents, bool(self.tied), not self.values, self.disputed)
 
 
 def values_reader(scheme: Scheme) -> Callable[[str | None], Values | None]:
@@ -120,14 +125,7 @@ def refresh_labels(project: Project, post_ids: Iterable[int]) -> dict[int, Settl
             touch(project)
             labels = preview_labels(project, project.scheme, ids)
             sql.execute(f"DELETE FROM annotation_label WHERE post_id IN ({sql.marks(ids)})", ids)
-            sql.insert_rows(
-                Label,
-                ["post_id", "project_id", "values", "sources", "tied", "has_tie", "disputed"],
-                [
-                    (pk, project.pk, *map(sql.as_json, (s.values, s.sources, s.tied)), bool(s.tied), s.disputed)
-                    for pk, s in labels.items()
-                ],
-            )
+            sql.insert_rows(Label, LABEL_COLUMNS, [(pk, project.pk, *label.row()) for pk, label in labels.items()])
         refreshed |= labels
     return refreshed
 
@@ -156,6 +154,11 @@ def label_code(field_name: str, column: str = "label__values") -> Func:
 def labelled_posts(project: Project, field_name: str) -> QuerySet[Post]:
     """The posts that have a label for a single-choice field, with it as `code`."""
     return Post.objects.filter(label__project=project).annotate(code=label_code(field_name)).filter(code__isnull=False)  # type: ignore[misc]
+
+
+def labelled_count(project: Project) -> int:
+    """Two counts on indexes are far quicker than one on the rows."""
+    return project.labels.count() - project.labels.filter(empty=True).count()
 
 
 def tied_posts(project: Project, field_name: str) -> QuerySet[Post]:

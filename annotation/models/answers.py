@@ -140,11 +140,15 @@ class Label(models.Model):
     # The fields that wait for adjudication.
     tied = models.JSONField()
     has_tie = models.BooleanField()
+    # No field has a value: the post is not applicable, or tied throughout.
+    empty = models.BooleanField(db_default=False)
     # The votes differ on some field, and nobody has adjudicated the post.
     disputed = models.BooleanField()
 
     class Meta:
         indexes = [
+            # The number of labelled posts.
+            models.Index(fields=["project"], name="label_empty", condition=models.Q(empty=True)),
             # The adjudication queue.
             models.Index(
                 fields=["project", "has_tie", "post"], name="label_disputed", condition=models.Q(disputed=True)

@@ -1,0 +1,74 @@
+"""Puts the demo's posts and sample answers together from material.toml, the same every time."""
+
+import random
+import tomllib
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from annotation.core.scheme import Scheme
+from annotation.posts import NewPost
+
+FIRST_THREAD = datetime(2026, 1, 5, 8, tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class Invented:
+    post: NewPost
+    # Its entry in material.toml: the intended answers, and whether people or an LLM tend to misread it.
+    kind: dict[str, Any]
+
+
+def invent_posts(rng: random.Random) -> list[Invented]:
+    material = tomllib.loads(Path(__file__).with_name("material.toml").read_text(encoding="utf-8"))
+    kinds, asides = material["kinds"], material["asides"]
+    invented: dict[str, Invented] = {}
+    for forum in material["forums"]:
+        for number, topic in enumerate(forum["topics"]):
+            time = FIRST_THREAD + timedelta(days=8 * number)
+            replies = rng.choices(kinds, [kind["weight"] for kind in kinds], k=rng.randint(10, 16))
+            for position, kind in enumerate([kinds[0], *replies]):
+                remark = rng.choice(kind["remarks"]).format(
+                    topic=topic, group=rng.choice(forum["groups"]), faith=rng.choice(forum["faiths"])
+                )
+                parts = [rng.choice([*asides["before"], *[""] * 12]), remark, rng.choice([*asides["after"], *[""] * 6])]
+                time += timedelta(minutes=rng.randint(3, 240))
+                post = NewPost(
+                    external_id=f"{number}-{position}",
+                    text=" ".join(filter(None, parts)),
+                    domain=forum["domain"],
+                    subforum=forum["subforums"][number % 2],
+                    thread=topic[0].upper() + topic[1:],
+                    position=position,
+                    time=time,
+                    author=str(rng.randrange(40)),
+                    meta={"kind": kind["name"]},
+                )
+                invented.setdefault(post.text, Invented(post, kind))
+    return list(invented.values())
+
+
+def sample_answers(rng: random.Random, scheme: Scheme, kind: dict[str, Any], strictness: float) -> dict[str, Any]:
+    """The intended answers as an imperfect reader would give them: most slips are on borderline posts."""
+    answers = scheme.defaults | kind["answers"]
+    if kind.get("borderline") and rng.random() < 0.35:
+        if rng.random() < strictness:
+            answers |= {"hatred": 1, "sarcasm_irony": min(answers["sarcasm_irony"], 1)}
+        else:
+            answers |= {"hatred": 0, "aggressiveness": min(answers["aggressiveness"], 1)}
+    for name in [name for name in kind["answers"] if rng.random() < 0.06]:
+        answers[name] = rng.choice(scheme.field(name).codes)
+    if rng.random() < 0.04:
+        answers[rng.choice(["aggressiveness", "sarcasm_irony", "us_vs_them"])] = 1
+    return answers
+
+
+def sample_llm_reply(rng: random.Random, scheme: Scheme, kind: dict[str, Any]) -> tuple[int, str]:
+    """An LLM's typical mistakes: it blames people for what they quote, and misses hate that is stated as fact."""
+    truth = scheme.values(scheme.defaults | kind["answers"])["hate"]
+    if kind.get("misleads"):
+        return (1 - truth, kind["rationale"]) if rng.random() < 0.7 else (truth, "Read as a whole, not word by word.")
+    if kind.get("borderline") and rng.random() < 0.3:
+        return 1 - truth, "A close call between a harsh opinion and an attack on a group."
+    return truth, kind["rationale"]
