@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 import orjson
-from django.db import connection
+from django.db import connection, connections
 from django.db.models import Model
 
 MAX_INTEGER = 2**63 - 1
@@ -25,10 +25,10 @@ def execute(query: str, params: Sequence[Any] | Mapping[str, Any] = ()) -> int:
         return int(cursor.rowcount)
 
 
-def insert_rows(model: type[Model], columns: Sequence[str], values: Iterable[Sequence[Any]], suffix: str = "") -> None:
+def insert_rows(model: type[Model], columns: Sequence[str], values: Iterable[Sequence[Any]], suffix: str = "", *, using: str = "default") -> None:
     """Several times faster than `bulk_create`. Pass JSON through `as_json` and times through `as_time`."""
     names = ", ".join(map(connection.ops.quote_name, columns))
-    with connection.cursor() as cursor:
+    with connections[using].cursor() as cursor:
         cursor.executemany(f"INSERT INTO {model._meta.db_table} ({names}) VALUES ({marks(columns)}) {suffix}", values)
 
 

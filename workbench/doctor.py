@@ -1,0 +1,65 @@
+"""Looks at each part that the workbench needs, and says what it finds."""
+
+import shutil
+from collections.abc import Callable
+from typing import Any
+
+import django_rq
+from django.conf import settings
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from annotation.failures import explain
+from annotation.jobs.services import live_queues
+from models_app.ml.catalogue.common import DEFAULT_ENCODER
+from models_app.ml.sources import downloaded
+
+LOW_DISK_BYTES = 2 * 10**9
+Finding = tuple[bool, str]
+
+
+def database() -> Finding:
+    executor = MigrationExecutor(connection)
+    name = f"{connection.display_name} {'.'.join(map(str, connection.get_database_version()))}"
+    waiting = executor.migration_plan(executor.loader.graph.leaf_nodes())
+    return True, f"{name}, {'to be set up or upgraded by the next command' if waiting else 'up to date'}."
+
+
+def workers() -> Finding:
+    if settings.REDIS_URL:
+        django_rq.get_connection().ping()
+    alive = live_queues() if "annotation_worker" in connection.introspection.table_names() else set()
+    if missing := [queue for queue in settings.JOB_QUEUES if queue not in alive]:
+        return False, f"No worker is running for: {', '.join(missing)}. `workbench serve` starts them."
+    return True, f"Every queue has a worker, on {'Redis' if settings.REDIS_URL else 'the database'}."
+
+
+def device() -> Finding:
+    from models_app.ml.neural.devices import best_device, scoring_precision
+
+    found = best_device()
+    return True, f"Models run on {found.type}, and score in {scoring_precision(found)}."
+
+
+def disk() -> Finding:
+    free = shutil.disk_usage(settings.WORKBENCH_HOME).free
+    return free > LOW_DISK_BYTES, f"{free / 1e9:.1f} GB free at {settings.WORKBENCH_HOME}."
+
+
+def models() -> Finding:
+    if downloaded(DEFAULT_ENCODER):
+        return True, f"The default encoder, {DEFAULT_ENCODER}, is on this machine."
+    return True, f"The default encoder, {DEFAULT_ENCODER}, will be downloaded (1.1 GB) when it is first needed."
+
+
+def examine(*, with_device: bool) -> dict[str, dict[str, Any]]:
+    """Asking for the device loads torch, which a web process never does."""
+    findings = {}
+    parts: list[Callable[[], Finding]] = [database, workers, *[device] * with_device, disk, models]
+    for part in parts:
+        try:
+            ok, detail = part()
+        except Exception as error:
+            ok, detail = False, explain(error)
+        findings[part.__name__] = {"ok": ok, "detail": detail}
+    return findings
