@@ -1,0 +1,51 @@
+"""The command line on homes of its own."""
+
+import json
+import sqlite3
+import stat
+from contextlib import closing
+
+import pytest
+
+from tests.operations.services import workbench
+
+pytestmark = pytest.mark.sqlite
+
+
+@pytest.fixture
+def in_home(tmp_path):
+    def run(*arguments, home="home", **environment):
+        return workbench(*arguments, WORKBENCH_HOME=str(tmp_path / home), DATABASE_URL="", **environment)
+
+    return run
+
+
+def test_an_empty_home_works_stays_private_and_fails_in_one_line(in_home, tmp_path):
+    assert json.loads(in_home("create_project", "p", "--scheme=imsypp", "--json").stdout)["project"] == "p"
+    modes = {stat.S_IMODE(path.stat().st_mode) for path in [tmp_path / "home", *(tmp_path / "home").rglob("*")]}
+    assert modes <= {0o600, 0o700}
+    (tmp_path / "notes.zip").write_text("no backup")
+    for arguments in (["agreement", "missing"], ["restore", tmp_path / "notes.zip", "--overwrite"]):
+        failed = in_home(*arguments)
+        assert (failed.returncode, failed.stdout, failed.stderr.count("\n")) == (1, "", 1)
+    findings = json.loads(in_home("doctor", "--json").stdout)
+    assert {part: each["ok"] for part, each in findings.items()} == {
+        "database": True,
+        "workers": False,
+        "device": True,
+        "disk": True,
+        "models": True,
+    }
+
+
+def test_an_upgrade_keeps_a_copy_of_the_old_database(in_home, tmp_path):
+    in_home("migrate", "sessions")
+    assert "The old one is kept" in in_home("create_project", "p", "--scheme=binary").stderr
+    (copy,) = (tmp_path / "home").glob("before-upgrade-*.sqlite3")
+    with closing(sqlite3.connect(copy)) as old:
+        assert old.execute("SELECT app FROM django_migrations").fetchall() == [("sessions",)]
+
+
+def test_the_deployment_check_is_clean_behind_https(in_home):
+    checked = in_home("check", "--deploy", "--fail-level=WARNING", WORKBENCH_URL="https://workbench.example")
+    assert checked.returncode == 0, checked.stderr

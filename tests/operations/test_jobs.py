@@ -1,0 +1,107 @@
+"""Jobs on real workers, on both backends, with things being killed."""
+
+import signal
+from datetime import timedelta
+
+import psutil
+import pytest
+from django.urls import reverse
+from django.utils import timezone
+
+from annotation.jobs.services import cancel_job, live_queues, retry_job, start_job
+from annotation.models import Job
+from tests.operations.services import Redis, Site, eventually, listening
+
+HANDLERS = "tests.operations.handlers"
+
+
+def sent(job):
+    """This process has no Redis, so the workers' own sweep for waiting jobs is made to send it."""
+    Job.objects.filter(pk=job.pk).update(heartbeat=timezone.now() - timedelta(hours=1))
+    return job
+
+
+def reaches(job, state):
+    eventually(lambda: job.refresh_from_db() or job.state == state)
+    return job
+
+
+def child_of(job):
+    eventually(lambda: job.refresh_from_db() or (job.state == "running" and job.series))
+    return eventually(lambda: job.refresh_from_db() or (psutil.pid_exists(int(job.message)) and psutil.Process(int(job.message))))
+
+
+def gone(process):
+    return eventually(lambda: not process.is_running() or process.status() == psutil.STATUS_ZOMBIE)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_embedded_workers_cancel_survive_kills_and_stop_with_ctrl_c(project, tmp_path):
+    with Site() as site:
+        long = start_job(project, f"{HANDLERS}.wait_for_file", {"path": str(tmp_path / "go")}, title="Long", queue="training")
+        child = child_of(long)
+        other = start_job(project, f"{HANDLERS}.refuse", {}, title="Other")
+        assert reaches(other, "failed").error == "Not like this."
+
+        cancel_job(long)
+        assert gone(child) and reaches(long, "cancelled")
+
+        retry_job(long)
+        child_of(long).kill()
+        assert "ended early" in reaches(long, "failed").error
+
+        retry_job(long)
+        child = child_of(long)
+        child.parent().kill()
+        assert gone(child) and "interrupted" in reaches(long, "failed").error
+
+        retry_job(long)
+        child_of(long)
+        everything = site.children()
+        site.process.send_signal(signal.SIGINT)
+        assert site.process.wait(30) == 0
+        assert all(map(gone, everything)) and not listening(site.port)
+        assert reaches(long, "failed")
+
+
+@pytest.mark.django_db(transaction=True)
+def test_jobs_run_on_redis_and_outlive_its_restart(project, tmp_path):
+    redis = Redis()
+    try:
+        with Site(REDIS_URL=redis.url):
+            long = sent(start_job(project, f"{HANDLERS}.wait_for_file", {"path": str(tmp_path / "go")}, title="Long"))
+            child = child_of(long)
+            cancel_job(long)
+            assert gone(child) and reaches(long, "cancelled")
+
+            redis.kill()
+            retry_job(long)
+            redis.start()
+            (tmp_path / "go").touch()
+            assert reaches(sent(long), "done").result == {"summary": "The file is there."}
+            assert live_queues() == {"default", "quick", "network", "training"}
+    finally:
+        redis.kill()
+
+
+def test_a_job_whose_machine_died_does_not_stay_running(client_as, project):
+    job = start_job(project, f"{HANDLERS}.refuse", {}, title="Orphan")
+    admin, panel = client_as(project, "admin"), reverse("job_panel", args=[project.pk, job.pk])
+    assert "No worker is running" in admin.get(panel).text
+    Job.objects.update(state="running", heartbeat=timezone.now() - timedelta(minutes=1))
+    assert "Its worker stopped" in admin.get(panel).text
+
+
+def test_a_full_disk_ends_a_job_with_a_clear_message(project, run_jobs):
+    job = start_job(project, f"{HANDLERS}.fill_the_disk", {}, title="Write")
+    with pytest.raises(OSError):
+        run_jobs()
+    assert reaches(job, "failed").error.startswith("The disk is full")
+
+
+def test_a_researcher_cannot_stop_someone_elses_job(client_as, project):
+    job = start_job(project, f"{HANDLERS}.refuse", {}, title="Theirs")
+    url = reverse("cancel_job", args=[project.pk, job.pk])
+    assert client_as(project, "researcher").post(url).status_code == 403
+    client_as(project, "admin").post(url)
+    assert reaches(job, "cancelled")
