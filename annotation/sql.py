@@ -25,7 +25,14 @@ def execute(query: str, params: Sequence[Any] | Mapping[str, Any] = ()) -> int:
         return int(cursor.rowcount)
 
 
-def insert_rows(model: type[Model], columns: Sequence[str], values: Iterable[Sequence[Any]], suffix: str = "", *, using: str = "default") -> None:
+def insert_rows(
+    model: type[Model],
+    columns: Sequence[str],
+    values: Iterable[Sequence[Any]],
+    suffix: str = "",
+    *,
+    using: str = "default",
+) -> None:
     """Several times faster than `bulk_create`. Pass JSON through `as_json` and times through `as_time`."""
     names = ", ".join(map(connection.ops.quote_name, columns))
     with connections[using].cursor() as cursor:

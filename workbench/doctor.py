@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Callable
 from typing import Any
 
-import django_rq
 from django.conf import settings
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
@@ -12,7 +11,6 @@ from django.db.migrations.executor import MigrationExecutor
 from annotation.failures import explain
 from annotation.jobs.services import live_queues
 from models_app.ml.catalogue.common import DEFAULT_ENCODER
-from models_app.ml.sources import downloaded
 
 LOW_DISK_BYTES = 2 * 10**9
 Finding = tuple[bool, str]
@@ -27,6 +25,8 @@ def database() -> Finding:
 
 def workers() -> Finding:
     if settings.REDIS_URL:
+        import django_rq
+
         django_rq.get_connection().ping()
     alive = live_queues() if "annotation_worker" in connection.introspection.table_names() else set()
     if missing := [queue for queue in settings.JOB_QUEUES if queue not in alive]:
@@ -47,7 +47,9 @@ def disk() -> Finding:
 
 
 def models() -> Finding:
-    if downloaded(DEFAULT_ENCODER):
+    from huggingface_hub import try_to_load_from_cache
+
+    if isinstance(try_to_load_from_cache(DEFAULT_ENCODER, "model.safetensors"), str):
         return True, f"The default encoder, {DEFAULT_ENCODER}, is on this machine."
     return True, f"The default encoder, {DEFAULT_ENCODER}, will be downloaded (1.1 GB) when it is first needed."
 

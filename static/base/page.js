@@ -1,5 +1,6 @@
 // What every page does: theme, menu, confirmations, copying, filters and charts.
 const root = document.documentElement;
+const PLOTLY_MAP_STYLES = "17ae9e42e4fa3e7c06fe95ec91b1119e5a4c05dc79afabe050bbaba88da47580";
 
 async function drawCharts() {
   if (!document.querySelector(".chart")) return;
@@ -10,6 +11,8 @@ async function drawCharts() {
 let plotly;
 function loadPlotly() {
   plotly ??= new Promise((onload) => {
+    // With this id taken, plotly leaves out its styles for maps, which the security policy would block.
+    document.head.append(Object.assign(document.createElement("template"), { id: PLOTLY_MAP_STYLES }));
     document.head.append(Object.assign(document.createElement("script"), { src: "/static/plotly/plotly.min.js", onload }));
   });
   return plotly;

@@ -47,7 +47,9 @@ def test_a_gold_check_looks_like_any_other_post(client_as):
     for _ in range(16):
         replies.append(step(client, project, "answer", slot=replies[-1]["card"]["slot"], answers={"hate": 0}).json())
     assert set(project.annotations.values_list("purpose", flat=True)) == {"regular", "check"}
-    assert {(tuple(r["card"]), r["card"]["banner"], r.get("feedback")) for r in replies} == {(tuple(replies[0]["card"]), None, None)}
+    assert {(tuple(r["card"]), r["card"]["banner"], r.get("feedback")) for r in replies} == {
+        (tuple(replies[0]["card"]), None, None)
+    }
 
 
 def test_suggestions_are_withheld_on_a_share_never_shown_on_test_posts_and_kept_out_of_agreement(client_as):
@@ -56,17 +58,28 @@ def test_suggestions_are_withheld_on_a_share_never_shown_on_test_posts_and_kept_
     client = client_as(project, "annotator")
     card = step(client, project).json()["card"]
     while "slot" in card:
-        card = step(client, project, "answer", slot=card["slot"], answers={"hate": 1}, shown=card.get("shown")).json()["card"]
+        card = step(client, project, "answer", slot=card["slot"], answers={"hate": 1}, shown=card.get("shown")).json()[
+            "card"
+        ]
     seen = set(Revision.objects.values_list("annotation__post__split", "suggestion", "blind"))
-    assert seen == {("train", "shown", False), ("train", "withheld", True), ("validation", "", True), ("test", "", True)}
+    assert seen == {
+        ("train", "shown", False),
+        ("train", "withheld", True),
+        ("validation", "", True),
+        ("test", "", True),
+    }
     assert not Annotation.objects.filter(revisions__suggestion="shown", blind_answers__isnull=False).exists()
 
 
 @pytest.mark.parametrize(("role", "counts_for_agreement"), [("annotator", 1), ("researcher", 0)])
-def test_a_late_correction_is_blind_only_for_someone_who_cannot_see_other_answers(client_as, project, role, counts_for_agreement):
+def test_a_late_correction_is_blind_only_for_someone_who_cannot_see_other_answers(
+    client_as, project, role, counts_for_agreement
+):
     make_posts(project, 1)
     client = client_as(project, role)
-    saved = step(client, project, "answer", slot=step(client, project).json()["card"]["slot"], answers={"hate": 0}).json()["saved"]
+    saved = step(
+        client, project, "answer", slot=step(client, project).json()["card"]["slot"], answers={"hate": 0}
+    ).json()["saved"]
     Annotation.objects.update(created=timezone.now() - timedelta(hours=1))
     step(client, project, "correct", annotation=saved, answers={"hate": 1})
     assert Annotation.objects.get().blind_answers == {"hate": counts_for_agreement}
@@ -80,7 +93,9 @@ def test_nobody_reads_or_changes_a_colleagues_answer(client_as, project):
     assert step(client, project, "correct", annotation=theirs.pk, answers={"hate": 0}).status_code == 404
 
 
-@pytest.mark.parametrize("body", [{"answers": {"hate": 5}}, {"answers": []}, {"token": "\0"}, {"seconds": -1}, {"answers": {}}])
+@pytest.mark.parametrize(
+    "body", [{"answers": {"hate": 5}}, {"answers": []}, {"token": "\0"}, {"seconds": -1}, {"answers": {}}]
+)
 def test_a_bad_submission_is_refused_and_the_post_is_kept(client_as, project, body):
     make_posts(project, 2)
     client = client_as(project, "annotator")

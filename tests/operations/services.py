@@ -30,7 +30,9 @@ def listening(port):
 
 def workbench(*arguments, **environment):
     """Runs the command line in a process of its own."""
-    return subprocess.run([*WORKBENCH, *map(str, arguments)], env=os.environ | environment, capture_output=True, text=True)
+    return subprocess.run(
+        [*WORKBENCH, *map(str, arguments)], env=os.environ | environment, capture_output=True, text=True
+    )
 
 
 class Site:

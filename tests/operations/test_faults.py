@@ -12,7 +12,6 @@ import psutil
 import pytest
 from django.db import OperationalError, connection
 
-
 from annotation import sql
 from annotation.browse.search import matching
 from annotation.failures import explain

@@ -28,7 +28,9 @@ def reaches(job, state):
 
 def child_of(job):
     eventually(lambda: job.refresh_from_db() or (job.state == "running" and job.series))
-    return eventually(lambda: job.refresh_from_db() or (psutil.pid_exists(int(job.message)) and psutil.Process(int(job.message))))
+    return eventually(
+        lambda: job.refresh_from_db() or (psutil.pid_exists(int(job.message)) and psutil.Process(int(job.message)))
+    )
 
 
 def gone(process):
@@ -38,7 +40,9 @@ def gone(process):
 @pytest.mark.django_db(transaction=True)
 def test_embedded_workers_cancel_survive_kills_and_stop_with_ctrl_c(project, tmp_path):
     with Site() as site:
-        long = start_job(project, f"{HANDLERS}.wait_for_file", {"path": str(tmp_path / "go")}, title="Long", queue="training")
+        long = start_job(
+            project, f"{HANDLERS}.wait_for_file", {"path": str(tmp_path / "go")}, title="Long", queue="training"
+        )
         child = child_of(long)
         other = start_job(project, f"{HANDLERS}.refuse", {}, title="Other")
         assert reaches(other, "failed").error == "Not like this."

@@ -10,7 +10,10 @@ from annotation.templatetags.display import web_url
 TABLE = Table(
     "Scores & more",
     ["Run", "F1", "Posts"],
-    [["=cmd|50%_x", Figure(0.12345, 80, (0.1, 0.2)), Cell(1200, "/posts")], ["other", Figure.undefined("No posts."), None]],
+    [
+        ["=cmd|50%_x", Figure(0.12345, 80, (0.1, 0.2)), Cell(1200, "/posts")],
+        ["other", Figure.undefined("No posts."), None],
+    ],
 )
 
 

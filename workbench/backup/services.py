@@ -38,7 +38,11 @@ def write_backup(target: IO[bytes]) -> dict[str, Any]:
         archive.write(folder / DATABASE, DATABASE)
         # A file is stored before any row names it, so all that the snapshot needs is there, unless deleted since.
         for name in stored_files():
-            with suppress(FileNotFoundError), default_storage.open(name) as file, archive.open(FILES + name, "w", force_zip64=True) as copy:
+            with (
+                suppress(FileNotFoundError),
+                default_storage.open(name) as file,
+                archive.open(FILES + name, "w", force_zip64=True) as copy,
+            ):
                 shutil.copyfileobj(file, copy)
                 files += 1
     return {"projects": Project.objects.count(), "files": files}

@@ -91,5 +91,7 @@ def copy_rows(model: type[Model], source: str, target: str) -> None:
     database, fields = connections[target], model._meta.concrete_fields
     rows = model._base_manager.using(source).values_list(*(field.attname for field in fields)).iterator()
     for chunk in chunked(rows):
-        values = [[field.get_db_prep_save(value, database) for field, value in zip(fields, row, strict=True)] for row in chunk]
+        values = [
+            [field.get_db_prep_save(value, database) for field, value in zip(fields, row, strict=True)] for row in chunk
+        ]
         sql.insert_rows(model, [str(field.column) for field in fields], values, using=target)

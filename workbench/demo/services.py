@@ -60,7 +60,9 @@ def fill_demo(reporter: Reporter, *, project_id: int) -> dict[str, Any]:
     posts = dict(zip(add_posts(project, [each.post for each in invented], origin="demo").ids, invented, strict=True))
     if not project.annotations.filter(origin="demo").exists():
         add_sample_annotations(project, posts, rng)
-    model = project.runs.filter(name="n-grams").first() or plan_run(project, Plan(recipe="ngram", out_of_fold=True), name="n-grams")
+    model = project.runs.filter(name="n-grams").first() or plan_run(
+        project, Plan(recipe="ngram", out_of_fold=True), name="n-grams"
+    )
     carry_out(model, reporter)
     if not project.runs.filter(name="sample LLM").exists():
         replies = {pk: sample_llm_reply(rng, project.scheme, each.kind) for pk, each in posts.items()}
@@ -76,7 +78,9 @@ def fill_demo(reporter: Reporter, *, project_id: int) -> dict[str, Any]:
 
 @transaction.atomic
 def add_sample_annotations(project: Project, posts: dict[int, Invented], rng: random.Random) -> None:
-    batch = draw_batch(project, Design("random", size=int(JUDGED_SHARE * len(posts)), seed=0), name="First random sample")
+    batch = draw_batch(
+        project, Design("random", size=int(JUDGED_SHARE * len(posts)), seed=0), name="First random sample"
+    )
     post_ids = list(batch.draws.order_by("position").values_list("post", flat=True))
     people = [project.annotators.create(name=name) for name in STRICTNESS]
     annotations = []
@@ -86,9 +90,13 @@ def add_sample_annotations(project: Project, posts: dict[int, Invented], rng: ra
             answers = sample_answers(rng, project.scheme, posts[post_id].kind, STRICTNESS[person.name])
             created = timezone.now() - timedelta(minutes=45 * (len(post_ids) - index))
             who = {"project": project, "post_id": post_id, "annotator": person, "round": turn, "origin": "demo"}
-            annotations.append(Annotation(**who, answers=answers, blind_answers=answers, seconds=rng.uniform(6, 40), created=created))
+            annotations.append(
+                Annotation(**who, answers=answers, blind_answers=answers, seconds=rng.uniform(6, 40), created=created)
+            )
     Revision.objects.bulk_create(
-        Revision(annotation=a, answers=a.answers, scheme_version=project.scheme_version, seconds=a.seconds, created=a.created)
+        Revision(
+            annotation=a, answers=a.answers, scheme_version=project.scheme_version, seconds=a.seconds, created=a.created
+        )
         for a in Annotation.objects.bulk_create(annotations)
     )
     batch.draws.update(queued=True)

@@ -78,9 +78,28 @@ def loop_steps(project: Project, posts: int, labelled: int, ties: int) -> list[S
             enough,
             for_admins=False,
         ),
-        Step("Train a model", "It then sends the most useful posts to the front of the queue.", url("train"), "Train", Run.Kind.MODEL in kinds),
-        Step("Settle the ties", "A tied post has no label until someone decides it.", url("adjudicate"), "Adjudicate", labelled > 0 and not ties, for_admins=False),
-        Step("Ask an LLM", "A second opinion shows where the model and the labels are weak.", url("llm"), "Open the LLM lab", len(kinds) > 1),
+        Step(
+            "Train a model",
+            "It then sends the most useful posts to the front of the queue.",
+            url("train"),
+            "Train",
+            Run.Kind.MODEL in kinds,
+        ),
+        Step(
+            "Settle the ties",
+            "A tied post has no label until someone decides it.",
+            url("adjudicate"),
+            "Adjudicate",
+            labelled > 0 and not ties,
+            for_admins=False,
+        ),
+        Step(
+            "Ask an LLM",
+            "A second opinion shows where the model and the labels are weak.",
+            url("llm"),
+            "Open the LLM lab",
+            len(kinds) > 1,
+        ),
     ]
 
 
@@ -102,6 +121,8 @@ def splits_table(project: Project) -> Table:
     ]
     notes = [
         f"The {len(largest)} largest of {len(counts):,} domains." if len(counts) > len(largest) else "",
-        "A spare post is a copy of a post in another split; no model learns from it or is tested on it." if len(splits) > len(SHARES) else "",
+        "A spare post is a copy of a post in another split; no model learns from it or is tested on it."
+        if len(splits) > len(SHARES)
+        else "",
     ]
     return Table("Posts by domain and split", ["Domain", *map(str.capitalize, splits)], rows, " ".join(notes).strip())

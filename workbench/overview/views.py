@@ -21,9 +21,13 @@ def health(request: HttpRequest) -> HttpResponse:
 
 @login_required
 def projects(request: HttpRequest) -> HttpResponse:
-    visible = Project.objects.all() if request.user.is_superuser else Project.objects.filter(members__user=request.user.pk)
+    visible = (
+        Project.objects.all() if request.user.is_superuser else Project.objects.filter(members__user=request.user.pk)
+    )
     listed = list(visible.annotate(post_count=Sum("tallies__posts")).order_by("name"))
-    return render(request, "projects/list.html", {"projects": listed, "has_demo": any(p.name == DEMO_NAME for p in listed)})
+    return render(
+        request, "projects/list.html", {"projects": listed, "has_demo": any(p.name == DEMO_NAME for p in listed)}
+    )
 
 
 @login_required
@@ -35,7 +39,9 @@ def demo(request: HttpRequest) -> HttpResponse:
 @project_view(MEMBERS)
 def home(request: ProjectRequest, project: Project) -> HttpResponse:
     if request.role in RESEARCHERS:
-        return render(request, "projects/home.html", standing(project, request.role) | {"is_demo": project.name == DEMO_NAME})
+        return render(
+            request, "projects/home.html", standing(project, request.role) | {"is_demo": project.name == DEMO_NAME}
+        )
     if request.role == Role.MODERATOR:
         return render(request, "projects/moderator_home.html")
     annotator = annotator_for(project, request.user)
