@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from annotation.adjudication.estimates import current_judgements, field_estimates, field_ratings
-from annotation.agreement.loading import Question, rater_names
+from annotation.agreement.loading import Question, name_order, rater_names
 from annotation.agreement.post_sets import Count, PostSets
 from annotation.core.agreement import Agreement
 from annotation.core.chunks import chunked
@@ -57,4 +57,4 @@ def preview(project: Project, question: Question) -> tuple[Preview, PostSets]:
         for rater in np.unique(shared.rater).tolist():
             posts = sets.add(shared.post[shared.rater == rater], "shared", judgements.annotator_ids[rater])
             habits.append(Habits(names[rater], posts, confusion[rater].diagonal().tolist()))
-    return Preview(**counts, people=habits), sets
+    return Preview(**counts, people=sorted(habits, key=lambda person: name_order(person.name))), sets

@@ -29,8 +29,9 @@ def heat_map(report: FieldReport) -> Chart:
         "texttemplate": "%{text}",
         "hovertemplate": "%{y} and %{x}: %{customdata}<extra></extra>",
         "hoverongaps": False,
-        "colorscale": [[0, "#f3f6fc"], [1, "#1d3f84"]],
-        "colorbar": {"title": {"text": "α"}, "thickness": 12},
+        "colorscale": [[0, "#f3f6fc"], [1, "#6f97e0"]],
+        "showscale": False,
+        "textfont": {"color": "#1d2026"},
         **{"zmin": 0, "zmax": 1, "xgap": 2, "ygap": 2},
     }
     axis = {"type": "category", "showgrid": False}

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from annotation.agreement.loading import name_order
 from annotation.agreement.post_sets import Count, PostSets
 from annotation.core import raters
 from annotation.core.agreement import Agreement
@@ -170,7 +171,7 @@ class Depth:
         return sorted(found, key=lambda cause: -cause.decides.n), self._sets.add(undecided, "several")
 
     def _most_active(self, limit: int) -> list[int]:
-        return sorted(self._busiest[:limit])
+        return sorted(self._busiest[:limit], key=lambda rater: name_order(self._names[rater]))
 
     def _id(self, rater: int) -> int:
         return int(self._judgements.annotator_ids[rater])

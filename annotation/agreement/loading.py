@@ -1,5 +1,6 @@
 """Reads a project's judgements into arrays, in one query."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import count
@@ -91,3 +92,8 @@ def load_judgements(annotations: QuerySet[Annotation], scheme: Scheme, column: s
 def rater_names(project: Project, judgements: Judgements) -> list[str]:
     names = dict(project.annotators.values_list("pk", "name"))
     return [names[pk] for pk in judgements.annotator_ids.tolist()]
+
+
+def name_order(name: str) -> str:
+    """Sorts “Rater 2” before “Rater 10”."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name.casefold())

@@ -10,7 +10,7 @@ import numpy as np
 from django.db.models import Case, Count, Max, Q, TextField, When
 from django.db.models.functions import Cast
 
-from annotation.agreement.loading import load_judgements
+from annotation.agreement.loading import load_judgements, name_order
 from annotation.core.bootstrap import Figure
 from annotation.core.judgements import marked_codes
 from annotation.core.raters import leans
@@ -59,6 +59,7 @@ def people(project: Project, field: Field, since: datetime) -> list[Person]:
         lean_of(project, field),
         marks(project),
     )
+    everyone = project.annotators.values_list("pk", "name", "quota", "user")
     # Other members may annotate too, and are listed once they do.
     expected = set(Member.objects.filter(project=project, role=Role.ANNOTATOR).values_list("user", flat=True))
     return [
@@ -73,7 +74,7 @@ def people(project: Project, field: Field, since: datetime) -> list[Person]:
             qualification=marked.get(pk, {}).get(Annotation.Purpose.QUALIFICATION),
             lean=lean.get(pk, Figure.undefined(NOTHING_SHARED)),
         )
-        for pk, name, quota, user in project.annotators.order_by("pk").values_list("pk", "name", "quota", "user")
+        for pk, name, quota, user in sorted(everyone, key=lambda row: name_order(row[1]))
         if pk in counts or pk in marked or user in expected
     ]
 

@@ -29,8 +29,7 @@ def progress_page(request: ProjectRequest, project: Project) -> HttpResponse:
     field = chosen_field(project, request.GET.get("field", ""))
 
     def present(found: Progress, _: Linker) -> dict[str, Any]:
-        leaning = sorted((person for person in found.people if person.lean.n), key=lambda person: -person.lean.n)
-        leans = {person.name: person.lean for person in sorted(leaning[:MAX_CHARTED], key=lambda person: person.id)}
+        leans = {person.name: person.lean for person in found.people if person.lean.n}
         return {
             "progress": found,
             "total": found.campaign.done + found.campaign.left,
@@ -38,7 +37,7 @@ def progress_page(request: ProjectRequest, project: Project) -> HttpResponse:
             "people": people_table(project, field, found.people),
             "batches": batches_table(project, found.batches),
             "daily_chart": daily_chart(found),
-            "lean_chart": leans
+            "lean_chart": 0 < len(leans) <= MAX_CHARTED
             and interval_chart(leans, x_title=f"Share {marked_name(field)}, less the others’", x_format="+.0%"),
         }
 

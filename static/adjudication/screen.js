@@ -49,7 +49,10 @@ const actions = {
     const usable = [...dispute.opinions.keys()].filter((index) => dispute.opinions[index]);
     const index = button?.dataset.opinion ?? usable.find((index) => index > taken) ?? usable[0];
     if (dispute.opinions[index]) fill(dispute.opinions[index], Number(index));
-    else say("There are no answers to take: fill in the form.");
+    else {
+      fill({});
+      say("There are no answers to take, so the form has its defaults.");
+    }
   },
   reason: () => (reasons[(reasons.findIndex((input) => input.checked) + 1) % reasons.length].checked = true),
   notes: () => byId("notes").focus(),
