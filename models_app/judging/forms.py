@@ -2,10 +2,13 @@ from typing import Any
 
 from django import forms
 from django.contrib.auth.models import User
+from django.db.models import Max
 
+from annotation.core.splits import TEST
 from annotation.models import Project
 from models_app.judging import studies
 from models_app.judging.models import Study
+from models_app.llm import endpoints
 from models_app.ml.registry import DEFAULT_RECIPE, RECIPES, get_recipe
 from models_app.models import Run
 from models_app.predictions import published
@@ -54,9 +57,16 @@ class GrenForm(forms.Form):
             published(project).exclude(kind=Run.Kind.MODEL),
             label="LLM run",
             required=False,
-            empty_label="None: leave out Tables 6 and 7",
-            help_text="Labels of the new domain's test posts by an LLM, or imported.",
+            empty_label="None",
+            help_text="Tables 6 and 7 need an LLM's labels for the new domain's test posts.",
         )
+        if where := endpoints.host(project):
+            most = project.tallies.filter(split=TEST).aggregate(posts=Max("posts"))["posts"] or 0
+            self.fields["llm_model"] = forms.CharField(
+                label="Or an LLM to ask",
+                required=False,
+                help_text=f"A model's name. The new domain's labelled test posts, {most:,} at most, go to {where}.",
+            )
         self.fields["preset"] = forms.ChoiceField(
             label="Scale",
             choices=[("", "Scaled down for a processor"), ("gren", "The paper's settings (needs a GPU)")],
@@ -78,6 +88,6 @@ class GrenForm(forms.Form):
             new=domain_named(given["new"]),
             options={name: given[name] for name in SCALED if given[name]},
             preset=given["preset"],
-            llm=given["llm"],
+            llm=given["llm"] or given.get("llm_model"),
             user=user,
         )

@@ -59,7 +59,8 @@ def rank(project: Project, field: str, runs: Sequence[Run], scope: Scope) -> Jso
         "open_ties": len(truth.ids) - posts,
         "headline": metric,
         "rows": rows,
-        "references": [*guesses(project, truth, scope), *people(project, truth, scope)] if posts else [],
+        "guesses": guesses(project, truth, scope) if posts else [],
+        "people": people(project, truth, scope),
     }
 
 

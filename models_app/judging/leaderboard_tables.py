@@ -21,6 +21,9 @@ def verdict(data: Json) -> str:
     if not rows or not rows[0]["ranked"]:
         return f"No run can be ranked on the {data['n']:,} {data['scope']} that have a label."
     lead = f"“{rows[0]['name']}” leads with {TITLES[metric]} {figure_of(rows[0])} on {rows[0]['n']:,} {data['scope']}."
+    best = figure_of(rows[0]).value or 0
+    if any((figure_of(guess, metric).value or 0) >= best for guess in data["guesses"]):
+        lead += " That is no better than giving every post the same answer."
     rivals = [row for row in rows[1:] if row["ranked"]]
     close = [f"“{row['name']}”" for row in rivals if (row["paired"]["p"] or 1) >= LEVEL]
     if close:
@@ -29,7 +32,7 @@ def verdict(data: Json) -> str:
 
 
 def chart(data: Json) -> Chart:
-    rows = [row for row in data["rows"] if row["ranked"]] + data["references"]
+    rows = [row for row in data["rows"] if row["ranked"]] + data["guesses"] + data["people"]
     figures = {row["name"]: figure_of(row, data["headline"]) for row in rows}
     return interval_chart(figures, x_title=TITLES[data["headline"]])
 
@@ -47,10 +50,14 @@ def main_table(project: Project, data: Json) -> Table:
         return [figure_of(row, name) if name in row["figures"] else None for name in shown]
 
     rows = [[name_cell(project, row), row["n"], *figures(row), duration(row["seconds"])] for row in data["rows"]]
-    rows += [[Cell(row["name"], tone="muted"), row["n"], *figures(row), None] for row in data["references"]]
+    rows += [
+        [Cell(row["name"], tone="muted"), row["n"], *figures(row), None] for row in data["guesses"] + data["people"]
+    ]
     notes = [INTERVALS]
     if not all(row["ranked"] for row in data["rows"]):
         notes.append("A run is not ranked if it answered clearly fewer of the posts, or its figure is undefined.")
+    if data["people"]:
+        notes.append("An annotator is set against one other person, a less steady target than a settled label.")
     if data["open_ties"]:
         notes.append(f"{counted(data['open_ties'], 'tied post')} had no label and did not count for the runs.")
     columns = ["Run", "Posts", *(TITLES[name] for name in shown), "Training"]

@@ -4,6 +4,7 @@ from annotation.core.bootstrap import Figure
 from models_app.judging.evaluation import TITLES, Json
 from models_app.judging.evidence import LEFT_OUT
 from models_app.models import Run
+from models_app.training.plan import Plan
 
 BINARY = ("f1", "precision", "recall", "average_precision", "macro_f1", "accuracy")
 MULTI_CLASS = ("macro_f1", "macro_precision", "macro_recall", "weighted_f1", "average_precision", "accuracy")
@@ -60,6 +61,8 @@ def run_notes(run: Run) -> list[str]:
         return []
     training, cut_short = run.training, run.report.get("truncated", 0)
     notes = list(run.report.get("notes", []))
+    if Plan.of(run).gated:
+        notes.append("It is judged from end to end: “not asked” is a class, for posts that have no such label to find.")
     if training.scored:
         learnt = f" So were {cut_short:,} of the training posts." if cut_short else ""
         notes.append(f"{training.truncated:,} of the {training.scored:,} scored posts were truncated.{learnt}")

@@ -7,20 +7,22 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from annotation.core.bootstrap import Bootstrap
+from annotation.browse.filters import UNNAMED
 from annotation.core.errors import UserError
 from annotation.core.progress import Reporter
 from annotation.jobs.services import start_job
 from annotation.models import Project
 from annotation.posts import domains
 from models_app.judging.evaluation import Json, summary
-from models_app.judging.evidence import Judged, Scope, line_up, read_truth, shared
+from models_app.judging.evidence import Scope, line_up, read_truth
 from models_app.judging.models import Study
-from models_app.ml import metrics, paired
+from models_app.llm import planning
+from models_app.llm.planning import Wish
+from models_app.llm.prompts import drafted_prompt
+from models_app.llm.selection import Selection
 from models_app.ml.registry import get_recipe
 from models_app.models import Run
 from models_app.predictions import free_name
-from models_app.training.forms import UNNAMED
 from models_app.training.labelled import check_labels
 from models_app.training.plan import Plan, complete
 from models_app.training.reporters import Titled
@@ -60,6 +62,15 @@ def start_matrix(project: Project, plan: Plan, user: User | None = None) -> Stud
     return start(project, study, plans, user)
 
 
+def ask_llm(project: Project, *, field: str, domain: str, model: str, user: User | None = None) -> Run:
+    """Starts Gren's zero-shot question on the domain's labelled test posts."""
+    wish = Wish(drafted_prompt(project, field=field), model, selection=Selection(domain=domain, labelled_only=True))
+    planning.start(labelling := planning.planned(project, wish), user=user)
+    assert labelling.run
+    return labelling.run
+
+
+@transaction.atomic
 def start_gren(
     project: Project,
     *,
@@ -68,15 +79,17 @@ def start_gren(
     new: str,
     options: Mapping[str, Any],
     preset: str = "",
-    llm: Run | None = None,
+    llm: Run | str | None = None,
     user: User | None = None,
 ) -> Study:
-    """`options` go to each recipe that has them. `llm` is the run that takes ChatGPT's place in Tables 5 to 7."""
+    """`options` go to each recipe that has them. `llm` takes ChatGPT's place: a run, or a model to ask."""
     if first == new:
         raise UserError("The study needs two different domains.")
     if len(project.scheme.field(field).codes) != 2:
         raise UserError("The study needs a field with two options.")
-    if llm and llm.field != field:
+    if llm and isinstance(llm, str):
+        llm = ask_llm(project, field=field, domain=new, model=llm, user=user)
+    if isinstance(llm, Run) and llm.field != field:
         raise UserError(f"“{llm.name}” predicts another field.")
     common = Plan(field=field, domains=[first], preset=preset, score_pool=False, promote=False)
     plans = []
@@ -86,7 +99,7 @@ def start_gren(
     study = Study(
         kind=Study.Kind.GREN, title=f"{first or UNNAMED} to {new or UNNAMED}", field=field, domains=[first, new]
     )
-    study.parts, study.notes = [[LLM, llm.pk]] if llm else [], [scale_note(plans[-1][1])]
+    study.parts, study.notes = [[LLM, llm.pk]] if isinstance(llm, Run) else [], [scale_note(plans[-1][1])]
     return start(project, study, plans, user)
 
 
@@ -132,26 +145,7 @@ def study_job(reporter: Reporter, *, study_id: int) -> dict[str, Any]:
 
 
 def results(study: Study) -> Json:
-    """{"cells": {role: [its summary on each domain]}}, and for Gren's study the three-way tables."""
-    runs = {role: run for role, run in runs_of(study).items() if run.published}
+    """{"cells": {role: [its summary on each domain]}}"""
     truths = [read_truth(study.project, study.field, Scope(domains=[name])) for name in study.domains]
-    judged = {role: [line_up(run, truth) for truth in truths] for role, run in runs.items()}
-    pairs = [
-        role for role in ("new-baseline", "new-automatic") if study.kind == Study.Kind.GREN and {role, LLM} <= set(runs)
-    ]
-    return {
-        "classes": truths[0].names,
-        "cells": {role: [summary(each) for each in row] for role, row in judged.items()},
-        "three_way": {role: three_way(judged[role][1], judged[LLM][1]) for role in pairs},
-    }
-
-
-def three_way(model: Judged, llm: Judged) -> Json:
-    mine, theirs = shared(model, llm)
-    truth, first, second = model.truth[mine], model.predicted[mine], llm.predicted[theirs]
-    return {
-        "n": len(truth),
-        "matrix": metrics.confusion(truth, first + 2 * second, 4)[:2].tolist(),
-        "difference": paired.difference("f1", truth, first, second, 2, Bootstrap(model.clusters[mine])).to_json(),
-        "p": paired.mcnemar_p(truth, first, second),
-    }
+    runs = {role: run for role, run in runs_of(study).items() if run.published}
+    return {"cells": {role: [summary(line_up(run, truth)) for truth in truths] for role, run in runs.items()}}

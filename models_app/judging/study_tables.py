@@ -1,8 +1,11 @@
 """The tables of a domain matrix and of Gren's study, from the JSON of `studies.results`."""
 
-from annotation.core.bootstrap import Figure
+from annotation.browse.filters import UNNAMED
+from annotation.core.splits import TEST
 from annotation.display.charts import Chart
 from annotation.display.tables import Cell, Table
+from models_app.comparison import tables as three_way
+from models_app.comparison.services import Filters, compare
 from models_app.judging import sentences
 from models_app.judging.evaluation import TITLES, Json
 from models_app.judging.evidence import Scope
@@ -12,7 +15,6 @@ from models_app.judging.sentences import figure_of
 from models_app.judging.studies import LLM, POOLED
 from models_app.judging.tables import INTERVALS
 from models_app.models import Run
-from models_app.training.forms import UNNAMED
 
 OUTCOMES = ("True negatives", "False positives", "False negatives", "True positives")
 
@@ -115,9 +117,9 @@ def gren_tables(study: Study, runs: dict[str, Run], data: Json) -> list[Table]:
     }
     tables = [outcome_table(title, study, runs, data, rows) for title, rows in contents.items()]
     for number, (role, name) in enumerate([("new-baseline", "baseline"), ("new-automatic", "automatic")], 6):
-        if role in data["three_way"] and llm:
-            title = f"Table {number}: people, the {name} model and {llm} on {new}"
-            tables.append(three_way_table(title, data["classes"], data["three_way"][role]))
+        if {role, LLM} <= set(data["cells"]) & set(runs):
+            both = compare(study.project, runs[role], runs[LLM], Filters(domain=new, split=TEST))
+            tables.append(three_way.matrix_table(both, f"Table {number}: people, the {name} model and {llm} on {new}"))
     return [table for table in tables if table.rows]
 
 
@@ -137,12 +139,3 @@ def outcome_table(
             rows.append([Cell(name, run_url("run", run, scope)), cell["n"], *counts, *figures])
             cells.append((name, cell))
     return Table(title, ["", "Posts", *OUTCOMES, "F1", "Precision", "Recall"], rows, caveats(cells))
-
-
-def three_way_table(title: str, classes: list[str], pair: Json) -> Table:
-    columns = ["People's label", "Neither flags", "Only the model", "Only the LLM", "Both flag"]
-    note = f"{pair['n']:,} test posts that both answered."
-    if pair["n"]:
-        gap = Figure.from_json(pair["difference"])
-        note += f" The model's F1 less the LLM's: {gap:+.2f}. McNemar's test of their accuracy: p = {pair['p']:.3g}."
-    return Table(title, columns, [[name, *row] for name, row in zip(classes, pair["matrix"], strict=True)], note)

@@ -72,7 +72,8 @@ def class_warnings(data: Json) -> list[str]:
     warnings = {
         f"Too rare to learn, with fewer than {RARE_IN_TRAINING} training posts: {{}}. Do not trust or count "
         "predictions of such a class; label more of it.": rare_classes(data),
-        f"Too rare to judge, with fewer than {RARE_IN_TEST} judged posts: {{}}.": thin,
+        f"Too rare to judge, with fewer than {RARE_IN_TEST} judged posts: {{}}. The intervals of these "
+        "classes, and of macro averages, are too narrow.": thin,
     }
     return [text.format(", ".join(f"“{name}”" for name in names)) for text, names in warnings.items() if names]
 
@@ -108,6 +109,8 @@ def calibration_chart(data: Json) -> Chart | None:
     observed = {
         "name": "Observed",
         "mode": "lines+markers",
+        "line": {"width": 1},
+        "marker": {"size": 8, "symbol": ["circle" if share.ci else "circle-open" for share in shares]},
         "x": [each["score"] for each in bins],
         "y": [share.value for share in shares],
         "error_y": {

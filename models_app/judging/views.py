@@ -7,7 +7,7 @@ from annotation.display.paging import paged
 from annotation.models import Project
 from models_app.judging import leaderboard, leaderboard_tables, sentences, slices, tables
 from models_app.judging.evaluation import TITLES
-from models_app.judging.evidence import Scope, home_scope
+from models_app.judging.evidence import ALL, Scope, home_scope
 from models_app.judging.pages import chosen_scope, report_on, scope_choices
 from models_app.models import Run
 from models_app.predictions import published
@@ -28,7 +28,8 @@ def finished(project: Project, run_id: int) -> Run:
 @project_view(RESEARCHERS)
 def run_page(request: ProjectRequest, project: Project, run_id: int) -> HttpResponse:
     run = find(project, run_id)
-    if run.kind == Run.Kind.MODEL and run.training.finished and not run.published:
+    is_base = run.kind == Run.Kind.MODEL and run.training.finished and not run.published
+    if is_base or (run.published and run.field not in project.scheme.by_name):
         return redirect("run_record", project.pk, run.pk)
     if not run.published:
         return render(request, "training/unfinished.html", run_context(run))
@@ -108,7 +109,7 @@ def leaderboard_page(request: ProjectRequest, project: Project) -> HttpResponse:
     if not fields:
         return render(request, "judging/leaderboard.html")
     field = next((field for field in fields if field.name == request.GET.get("field")), fields[0])
-    scope = chosen_scope(request, Scope())
+    scope = chosen_scope(request, Scope() if leaderboard.contenders(project, field.name, Scope()) else Scope(ALL))
     runs = leaderboard.contenders(project, field.name, scope)
     report = report_on(request, "ranking", runs, scope, field=field.name)
     context = {"report": report, "fields": fields, "field": field, "choices": scope_choices(request, scope)}

@@ -92,6 +92,10 @@ def cross_validate(run: Run, reporter: Reporter) -> None:
     folds = make_folds(learnable, judged, 1 if plan.crosses_domains else plan.folds or 0, plan.seed)
     run.predictions.all().delete()
     notes, truncated = [describe(plan)], 0
+    if plan.base:
+        notes.append(
+            f"Its base “{plan.base}” may have read the text of posts that it is judged on, never their labels."
+        )
     for number, fold in enumerate(folds, 1):
         unlabelled = Unlabelled(project, fold.held_out, plan.test_domain if plan.crosses_domains else None)
         watcher = Titled(reporter, f"Fold {number} of {len(folds)}")

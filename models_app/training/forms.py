@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 
+from annotation.browse.filters import UNNAMED
 from annotation.core.scheme import Field
 from annotation.models import Project
 from annotation.posts import domains
@@ -14,8 +15,6 @@ from models_app.training.sources import SOURCES
 
 OPTION = "option_"
 MOST_BOXES = 12
-# An empty value in a list means "all", so the domain without a name needs a stand-in.
-UNNAMED = "(unnamed)"
 
 
 def domain_choices(project: Project) -> list[tuple[str, str]]:

@@ -10,7 +10,7 @@ from annotation import sql
 from annotation.core.errors import UserError
 from annotation.core.progress import Reporter
 from annotation.jobs.running import run_here
-from annotation.jobs.services import start_job
+from annotation.jobs.services import fail_silent_jobs, start_job
 from annotation.models import Job, Project
 from models_app.judging.evaluation import record_metrics
 from models_app.models import Run
@@ -56,11 +56,14 @@ def start_training(project: Project, plan: Plan, *, name: str = "", user: User |
 
 def train_here(project: Project, plan: Plan, *, name: str = "") -> Run:
     """For commands. A failed run of the same name is taken up again if its plan is the same, and else replaced."""
+    fail_silent_jobs()
     stopped = project.runs.filter(name=name, training__finished=None, kind=Run.Kind.MODEL).first()
-    if stopped and not lifecycle.is_busy(stopped) and Plan.of(stopped) != complete(project, plan):
+    if stopped:
+        lifecycle.require_idle(stopped)
+    if stopped and Plan.of(stopped) != complete(project, plan):
         lifecycle.delete_run(stopped)
         stopped = None
-    run = stopped if stopped and not lifecycle.is_busy(stopped) else plan_run(project, plan, name=name)
+    run = stopped or plan_run(project, plan, name=name)
     run_here(project, TRAIN_JOB, {"run_id": run.pk}, title=f"Train {run.name}", queue=QUEUE)
     return Run.objects.get(pk=run.pk)
 

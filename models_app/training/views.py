@@ -35,7 +35,7 @@ def run_context(run: Run) -> dict[str, object]:
     return {
         "run": run,
         "plan": plan,
-        "field": run.project.scheme.field(run.field),
+        "field": run.project.scheme.by_name.get(run.field) or run.scheme_version.scheme.field(run.field),
         "can_be_active": lifecycle.can_be_active(run),
     }
 
@@ -86,6 +86,10 @@ def steps(request: ProjectRequest, project: Project, run_id: int) -> HttpRespons
     return render(request, "training/_steps.html", run_context(run) | {"step": record.current_step(run)})
 
 
+def as_word(value: object) -> str:
+    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
+
+
 @project_view(RESEARCHERS)
 def run_record(request: ProjectRequest, project: Project, run_id: int) -> HttpResponse:
     run = find(project, run_id)
@@ -93,7 +97,7 @@ def run_record(request: ProjectRequest, project: Project, run_id: int) -> HttpRe
     if run.kind == Run.Kind.MODEL:
         plan, curves = Plan.of(run), run.report.get("curves")
         context |= {
-            "settings": [(option.title, str(plan.options.get(option.name))) for option in plan.method.options],
+            "settings": [(option.title, as_word(plan.options.get(option.name))) for option in plan.method.options],
             "command": record.command_line(run),
             "notes": sentences.run_notes(run),
             "tables": [

@@ -44,7 +44,8 @@ def test_guessing_and_people_stand_beside_the_runs(project):
     posts = [post for post in labels if post.split == "test"]
     vote(project, "ann", {post: {"hate": int(n < 6)} for n, post in enumerate(posts[:20])})
     vote(project, "bob", {post: {"hate": int(2 <= n < 10)} for n, post in enumerate(posts)})
-    majority, everything, people = board(project)["references"]
+    data = board(project)
+    (majority, everything), (people,) = data["guesses"], data["people"]
     share = sum(labels[post] == 1 for post in posts) / len(posts)
     assert figure_of(majority, "accuracy").value == pytest.approx(1 - share)
     assert figure_of(everything, "f1").value == pytest.approx(2 * share / (1 + share))
