@@ -18,7 +18,7 @@ def condition_text(scheme: Scheme, condition: Condition) -> str:
 
 
 def meanings(scheme: Scheme) -> dict[str, int]:
-    """A digest of all that decides each field's value, given the stored answers. Wording and order are no part of it."""
+    """A digest of all that turns stored answers into each field's value. Wording and order are no part of it."""
 
     def of_condition(condition: Condition) -> Hashable:
         return frozenset((field, frozenset(codes), found[field]) for field, codes in condition.items())

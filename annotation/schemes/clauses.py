@@ -24,7 +24,7 @@ def clause_counts(project: Project, *, version: str) -> dict[str, Any]:
 
 
 def rule_counts(scheme: Scheme, rule: Rule, judgements: Judgements, sets: PostSets) -> dict[str, Any]:
-    """Over the judgements that the rule decides. One that gives the derived label directly is none of them."""
+    """Over the judgements whose derived answer follows from the rule, which an imported one may not."""
     verdicts = [scheme.verdicts(form)[rule.name].value for form in judgements.forms]
     decides = [
         value is not None and value == form[rule.name] for value, form in zip(verdicts, judgements.forms, strict=True)

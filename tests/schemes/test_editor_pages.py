@@ -48,7 +48,7 @@ def test_editing_fields_in_the_form(transactional_db, page_as):
 
     page.get_by_role("link", name="Add a field").click()
     page.locator("#id_label").fill("Ämne (topic)")
-    page.get_by_label("Type").select_option("multiple")
+    page.get_by_label("Type", exact=True).select_option("multiple")
     page.get_by_label("Add a condition").select_option(label="Type of speech")
     page.get_by_label("violent").check()
     page.get_by_role("button", name="Add an option").click()
