@@ -3,7 +3,7 @@ from typing import Any
 from django.dispatch import receiver
 
 from annotation.events import periodic, posts_erased
-from annotation.exporting.services import delete_expired_exports, delete_exports
+from annotation.exporting.retention import delete_expired_exports, delete_exports
 from annotation.models import Project
 
 periodic(delete_expired_exports)

@@ -4,19 +4,18 @@ import codecs
 import shutil
 import tempfile
 from dataclasses import asdict, dataclass
-from datetime import timedelta
 from pathlib import Path
 from typing import IO, Any
 
 from django.contrib.auth.models import User
 from django.core.files import File
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.text import slugify
 
 from annotation.browse.forms import describe, read_filter
 from annotation.core.errors import UserError
+from annotation.core.garbage import rare_collections
 from annotation.core.progress import Reporter
 from annotation.exporting import hub
 from annotation.exporting.models import Export
@@ -26,7 +25,6 @@ from annotation.jobs.services import start_job
 from annotation.models import Project
 
 HUB = "huggingface"
-KEPT_FOR = timedelta(days=7)
 
 
 @dataclass(frozen=True)
@@ -66,6 +64,7 @@ def count_rows(project: Project, order: Order) -> int:
     return sheet.count()
 
 
+@rare_collections()
 def write_export(project: Project, order: Order, file: IO[bytes], reporter: Reporter) -> int:
     """Streams the rows into `file` and returns their number. A Hugging Face folder is written as a zip archive."""
     if order.format == HUB:
@@ -144,13 +143,3 @@ def run_export(reporter: Reporter, *, export_id: int) -> dict[str, Any]:
         export.file.delete(save=False)
         raise gone
     return {"summary": f"Exported {rows:,} rows.", "url": export.get_absolute_url(), "link": "Get the file"}
-
-
-def delete_exports(exports: QuerySet[Export]) -> None:
-    for export in exports:
-        export.file.delete(save=False)
-        export.delete()
-
-
-def delete_expired_exports() -> None:
-    delete_exports(Export.objects.filter(created__lt=timezone.now() - KEPT_FOR))

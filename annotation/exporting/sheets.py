@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 import orjson
+from django.db import connection
 from django.db.models import QuerySet
 
 from annotation import predictions, sql
@@ -22,7 +23,7 @@ from annotation.importing.reading.table import cell_text
 from annotation.labels import values_reader
 from annotation.models import Annotation, Post, Project
 
-POSTS_A_BATCH = 5000
+POSTS_A_BATCH = 2000
 # In the order of layout.POST_COLUMNS.
 POST_CELLS = (
     "p.external_id, p.text, p.domain, p.subforum, p.thread, p.position, p.time, p.author, p.url, p.quoted, p.split"
@@ -84,11 +85,9 @@ class PostSheet:
 
     @cached_property
     def meta_names(self) -> list[str]:
-        names: dict[str, Any] = {}
-        for ids in self.id_lists():
-            for (meta,) in sql.rows(f"SELECT meta FROM annotation_post WHERE id IN ({ids}) AND meta != '{{}}'"):
-                names.update(orjson.loads(meta))
-        return sorted(names)
+        each = "jsonb_each" if connection.vendor == "postgresql" else "json_each"
+        query = f"SELECT DISTINCT key FROM annotation_post p, {each}(meta) WHERE p.id IN ({{}})"
+        return sorted({name for ids in self.id_lists() for (name,) in sql.rows(query.format(ids))})
 
     def columns(self) -> Columns:
         meta = dict.fromkeys((layout.META_PREFIX + name for name in self.meta_names), str)

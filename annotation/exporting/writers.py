@@ -47,8 +47,10 @@ def write_csv(file: IO[bytes], columns: Columns, batches: Batches) -> None:
             writer.write(_arrow_batch([_guarded(cells) if kind is str else cells for cells, kind in pairs], schema))
 
 
-def _guarded(texts: Iterable[str | None]) -> list[str | None]:
-    return [guard(text) if text else None for text in texts]
+def _guarded(texts: Sequence[str | None]) -> list[str | None]:
+    """Most columns hold a few values many times over."""
+    guarded = {text: guard(text) if text else None for text in set(texts)}
+    return list(map(guarded.__getitem__, texts))
 
 
 def write_jsonl(file: IO[bytes], columns: Columns, batches: Batches) -> None:

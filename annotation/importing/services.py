@@ -14,6 +14,7 @@ from django.core.files.storage import FileSystemStorage
 from django.db import transaction
 
 from annotation.core.errors import UserError
+from annotation.core.garbage import rare_collections
 from annotation.core.progress import Reporter, Silent
 from annotation.importing import limits
 from annotation.importing.loading import Loader
@@ -100,9 +101,12 @@ def run_import(reporter: Reporter, *, import_id: int, path: str = "") -> dict[st
         record.state, record.unknown = State.DRAFT, error.values if isinstance(error, UnknownLabels) else {}
         record.save(update_fields=["state", "unknown"])
         raise
-    return record.counts | {"summary": summary(record), "url": record.get_absolute_url(), "link": "See the import"}
+    # Making an address loads every page's code, which a command has no use for.
+    link = {} if path else {"url": record.get_absolute_url(), "link": "See the import"}
+    return record.counts | {"summary": summary(record)} | link
 
 
+@rare_collections()
 def _import(record: Import, path: Path, reporter: Reporter) -> None:
     if record.state == State.WRITING:
         revert(record, reporter)

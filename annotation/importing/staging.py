@@ -19,7 +19,7 @@ from annotation.importing.reading.table import Row, Table
 from annotation.importing.times import Undecided
 from annotation.importing.values import CellError, label_key
 
-BATCH_ROWS = 2000
+BATCH_ROWS = 4000
 MAX_UNKNOWN_VALUES = 40
 
 

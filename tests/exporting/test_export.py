@@ -11,7 +11,7 @@ from python_calamine import CalamineWorkbook
 from annotation.core.errors import UserError
 from annotation.core.progress import Silent
 from annotation.core.scheme_format import parse_scheme
-from annotation.exporting import services
+from annotation.exporting import retention, services
 from annotation.exporting.sheets import SHEETS
 from annotation.exporting.writers import FORMATS
 from annotation.models import Annotation, Batch, Draw
@@ -191,6 +191,6 @@ def test_a_download_is_made_by_a_job_and_expires(study, client_as, run_jobs, set
     url = reverse("download_export", args=[study.pk, study.exports.get().pk])
     assert "README.md" in zipfile.ZipFile(io.BytesIO(client.get(url).getvalue())).namelist()
     study.exports.update(created=datetime.now(UTC) - timedelta(days=8))
-    services.delete_expired_exports()
+    retention.delete_expired_exports()
     assert client.get(url).status_code == 404
     assert not any(path.is_file() for path in settings.MEDIA_ROOT.rglob("*"))

@@ -1,6 +1,7 @@
 """CSV, TSV and plain text."""
 
 import csv
+import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -90,7 +91,9 @@ def _dialect(source: Source, options: ReadOptions) -> dict[str, Any]:
 
     if quoted_header:
         return standard | {"quotechar": "'"}
-    if not (error := fault(standard)):
+    # A doubled quotation mark after a letter proves standard quoting, and saves reading the file one more time.
+    proven = separator in ",;" and re.search(r'\w""', "".join(lines))
+    if proven or not (error := fault(standard)):
         return standard
     for quoting in _other_quoting("".join(lines), separator):
         if not fault(standard | quoting):
