@@ -39,9 +39,12 @@ def join(*parts: Examples) -> Examples:
     return Examples(ids, texts, domains, groups, np.concatenate([part.labels for part in parts]))
 
 
+def some(posts: Examples, count: int | None = None) -> Examples:
+    return posts.take(np.random.default_rng(0).permutation(len(posts))[:count])
+
+
 def reader(*parts: Examples) -> UnlabelledReader:
-    posts = join(*parts)
-    posts = posts.take(np.random.default_rng(0).permutation(len(posts)))
+    posts = some(join(*parts))
     return lambda domain, limit: [t for t, own in zip(posts.texts, posts.domains, strict=True) if own == domain][:limit]
 
 
@@ -56,9 +59,7 @@ class Trial:
 
     def fit(self, data: TrainingData) -> Estimator:
         if self.posts:
-            data = replace(
-                data, train=data.train.take(np.random.default_rng(0).permutation(len(data.train))[: self.posts])
-            )
+            data = replace(data, train=some(data.train, self.posts), validation=some(data.validation, self.posts // 5))
         if not len(data.validation) and not get_recipe(self.recipe).tunes_itself:
             train, validation = split(data.train, 6)[0]
             data = replace(data, train=train, validation=validation)
