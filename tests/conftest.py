@@ -98,3 +98,10 @@ def page_as(browser, live_server, client_as):
     for page in pages:
         page.context.close()
     assert [problem for page in pages for problem in page.problems] == []
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("django_db") or {"db", "transactional_db", "live_server"} & set(item.fixturenames):
+            item.add_marker("database")

@@ -18,6 +18,8 @@ class Invented:
     post: NewPost
     # Its entry in material.toml: the intended answers, and whether people or an LLM tend to misread it.
     kind: dict[str, Any]
+    # How a careful reader would answer. On a borderline post that depends on more than its words.
+    answers: dict[str, int]
 
 
 def invent_posts(rng: random.Random) -> list[Invented]:
@@ -45,18 +47,23 @@ def invent_posts(rng: random.Random) -> list[Invented]:
                     author=str(rng.randrange(40)),
                     meta={"kind": kind["name"]},
                 )
-                invented.setdefault(post.text, Invented(post, kind))
+                invented.setdefault(post.text, Invented(post, kind, reading(rng, kind, kind["answers"], 0.5)))
     return list(invented.values())
 
 
-def sample_answers(rng: random.Random, scheme: Scheme, kind: dict[str, Any], strictness: float) -> dict[str, Any]:
-    """The intended answers as an imperfect reader would give them: most slips are on borderline posts."""
-    answers = scheme.defaults | kind["answers"]
-    if kind.get("borderline") and rng.random() < 0.35:
-        if rng.random() < strictness:
-            answers |= {"hatred": 1, "sarcasm_irony": min(answers["sarcasm_irony"], 1)}
-        else:
-            answers |= {"hatred": 0, "aggressiveness": min(answers["aggressiveness"], 1)}
+def reading(rng: random.Random, kind: dict[str, Any], answers: dict[str, int], strictness: float) -> dict[str, int]:
+    """A borderline post is sometimes read more harshly, or more mildly, than `answers`."""
+    if not kind.get("borderline") or rng.random() > 0.4:
+        return answers
+    if rng.random() < strictness:
+        return answers | {"hatred": 1, "sarcasm_irony": min(answers.get("sarcasm_irony", 0), 1)}
+    return answers | {"hatred": 0, "aggressiveness": min(answers.get("aggressiveness", 0), 1)}
+
+
+def sample_answers(rng: random.Random, scheme: Scheme, invented: Invented, strictness: float) -> dict[str, Any]:
+    """The answers as an imperfect reader would give them."""
+    kind = invented.kind
+    answers = scheme.defaults | reading(rng, kind, invented.answers, strictness)
     for name in [name for name in kind["answers"] if rng.random() < 0.06]:
         answers[name] = rng.choice(scheme.field(name).codes)
     if rng.random() < 0.04:

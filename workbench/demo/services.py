@@ -87,7 +87,7 @@ def add_sample_annotations(project: Project, posts: dict[int, Invented], rng: ra
     for index, post_id in enumerate(post_ids):
         pair = rng.sample(people, 2)
         for person, turn in [(pair[0], 1), (pair[0], 2) if rng.random() < REPEATED_SHARE else (pair[1], 1)]:
-            answers = sample_answers(rng, project.scheme, posts[post_id].kind, STRICTNESS[person.name])
+            answers = sample_answers(rng, project.scheme, posts[post_id], STRICTNESS[person.name])
             created = timezone.now() - timedelta(minutes=45 * (len(post_ids) - index))
             who = {"project": project, "post_id": post_id, "annotator": person, "round": turn, "origin": "demo"}
             annotations.append(
