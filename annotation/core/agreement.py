@@ -5,6 +5,7 @@ holds a statistic on the data itself first and on each resample after it, with N
 """
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,18 @@ NO_REPEATS = "Nobody has answered the same post twice."
 NO_VARIATION = "All the answers are the same, so agreement cannot be told from chance."
 
 
+class _Sums(NamedTuple):
+    """Each has a row an estimate."""
+
+    # By answer: the ratings, and the units with each split among its answers.
+    ratings: Floats
+    units: Floats
+    # The units, each by its share of identical pairs.
+    agreeing: Floats
+    # By kind of clash.
+    clashes: Floats
+
+
 class Agreement:
     """Agreement among ratings of the same unit: a post, or with `within_rater` one person's repeats of a post.
 
@@ -24,7 +37,7 @@ class Agreement:
 
     def __init__(self, ratings: Ratings, bootstrap: Bootstrap, within_rater: bool = False) -> None:
         self._scale, self._bootstrap = ratings.scale, bootstrap
-        self._width = max(1, len(ratings.scale.values))
+        self._width = len(ratings.scale.values)
         self._no_units = NO_REPEATS if within_rater else NO_OVERLAP
         units_per_post = int(ratings.rater.max(initial=0)) + 1 if within_rater else 1
         unit = ratings.post * units_per_post + (ratings.rater if within_rater else 0)
@@ -51,13 +64,13 @@ class Agreement:
     @property
     def fleiss(self) -> Figure:
         """Nominal at every level. Where units differ in their number of ratings, each unit counts once."""
-        chance = _ratio((self._units**2).sum(axis=1), self._units.sum(axis=1) ** 2)
+        chance = _ratio((self._sums.units**2).sum(axis=1), self._sums.units.sum(axis=1) ** 2)
         return self.figure(1 - _ratio(1 - self._raw, 1 - chance))
 
     def share(self, codes: int | list[int]) -> Figure:
         """How often one of these options is chosen on the compared units."""
-        chosen = self._units[:, np.flatnonzero(self._scale.among(np.atleast_1d(codes).tolist()))]
-        return self.figure(_ratio(chosen.sum(axis=1), self._units.sum(axis=1)))
+        chosen = self._sums.units[:, np.flatnonzero(self._scale.among(np.atleast_1d(codes).tolist()))]
+        return self.figure(_ratio(chosen.sum(axis=1), self._sums.units.sum(axis=1)))
 
     def posts_with(self, low: int, high: int) -> Ints:
         """The posts where the answers with these indices meet."""
@@ -82,32 +95,21 @@ class Agreement:
 
     @cached_property
     def alpha_estimates(self) -> Floats:
-        if not len(self.posts):
-            return self._raw
-        totals = self._sums(self._post, self._value, self._count, self._width)
-        observed, expected = self._by_rank(totals) if self._scale.level == "ordinal" else self._by_distance(totals)
-        return 1 - _ratio((totals.sum(axis=1) - 1) * observed, expected)
+        totals, clashes = self._sums.ratings, self._sums.clashes
+        n = totals.sum(axis=1)
+        if self._scale.level == "ordinal":
+            # The distance is the squared gap between mid-ranks, which differ from resample to resample.
+            ranks = totals.cumsum(axis=1) - totals / 2
+            low, high = np.divmod(self._clash_kinds[0], self._width)
+            observed = (clashes * (ranks[:, low] - ranks[:, high]) ** 2).sum(axis=1)
+            expected = 2 * n * (totals * (ranks - n[:, None] / 2) ** 2).sum(axis=1)
+        else:
+            observed, expected = clashes.sum(axis=1), ((totals @ self._scale.distances) * totals).sum(axis=1)
+        return 1 - _ratio((n - 1) * observed, expected)
 
     def figure(self, estimates: Floats) -> Figure:
         reason = NO_VARIATION if len(self.posts) else self._no_units
         return self._bootstrap.figure(float(estimates[0]), estimates[1:], reason, self.posts)
-
-    def _by_distance(self, totals: Floats) -> tuple[Floats, Floats]:
-        low, high, weight = self._clashes
-        distances = self._scale.distances
-        disagreement = 2 * weight * distances[self._value[low], self._value[high]]
-        observed = self._sums(self._post[low], np.zeros_like(low), disagreement, 1)[:, 0]
-        return observed, ((totals @ distances) * totals).sum(axis=1)
-
-    def _by_rank(self, totals: Floats) -> tuple[Floats, Floats]:
-        """The ordinal distance is the squared gap between mid-ranks, which differ from resample to resample."""
-        low, high, weight = self._clashes
-        ranks = totals.cumsum(axis=1) - totals / 2
-        kinds, kind = np.unique(self._value[low] * self._width + self._value[high], return_inverse=True)
-        gaps = ranks[:, kinds // self._width] - ranks[:, kinds % self._width]
-        observed = (self._sums(self._post[low], kind, 2 * weight, len(kinds)) * gaps**2).sum(axis=1)
-        n = totals.sum(axis=1, keepdims=True)
-        return observed, 2 * (n * totals * (ranks - n / 2) ** 2).sum(axis=1)
 
     @cached_property
     def _clashes(self) -> tuple[Ints, Ints, Floats]:
@@ -116,17 +118,32 @@ class Agreement:
         return low, high, self._count[low] * self._count[high] / (self._size[low] - 1)
 
     @cached_property
-    def _raw(self) -> Floats:
-        agreeing = self._count * (self._count - 1) / (self._size * (self._size - 1))
-        return _ratio(self._sums(self._post, np.zeros_like(self._post), agreeing, 1)[:, 0], self._units.sum(axis=1))
+    def _clash_kinds(self) -> tuple[Ints, Ints, Floats]:
+        """The kinds of clash, each clash's kind, and its weight. Where distances are fixed, one weighted kind does."""
+        low, high, weight = self._clashes
+        if self._scale.level == "ordinal":
+            kinds, kind = np.unique(self._value[low] * self._width + self._value[high], return_inverse=True)
+            return kinds, kind, 2 * weight
+        distance = self._scale.distances[self._value[low], self._value[high]]
+        return np.zeros(1, dtype=np.int64), np.zeros_like(low), 2 * weight * distance
 
     @cached_property
-    def _units(self) -> Floats:
-        """(estimates, values): the units, each split among its answers."""
-        return self._sums(self._post, self._value, self._count / self._size, self._width)
+    def _sums(self) -> _Sums:
+        """All in one table, because the time goes into passing over the resamples."""
+        kinds, kind, weight = self._clash_kinds
+        share, width = self._count / self._size, self._width
+        posts = np.concatenate([self._post, self._post, self._post, self._post[self._clashes[0]]])
+        columns = np.concatenate(
+            [self._value, self._value + width, np.full_like(self._value, 2 * width), kind + 2 * width + 1]
+        )
+        values = np.concatenate([self._count, share, share * (self._count - 1) / (self._size - 1), weight])
+        total = 2 * width + 1 + len(kinds)
+        table = np.vstack([np.bincount(columns, values, total), self._bootstrap.tally(posts, columns, values, total)])
+        return _Sums(*np.hsplit(table, [width, 2 * width, 2 * width + 1]))
 
-    def _sums(self, posts: Ints, columns: Ints, values: Floats, width: int) -> Floats:
-        return np.vstack([np.bincount(columns, values, width), self._bootstrap.tally(posts, columns, values, width)])
+    @property
+    def _raw(self) -> Floats:
+        return _ratio(self._sums.agreeing[:, 0], self._sums.units.sum(axis=1))
 
 
 def _ratio(top: Floats, bottom: Floats) -> Floats:

@@ -71,12 +71,12 @@ class Bootstrap:
 
     @cached_property
     def _weights(self) -> Floats:
-        """(resamples, groups): how often each resample draws each group."""
+        """(groups, resamples): how often each resample draws each group."""
         weights = np.zeros((self._resamples, self._groups))
         random = np.random.default_rng([self._seed, 1])
         for row in weights:
             row[:] = np.bincount(random.integers(self._groups, size=self._groups), minlength=self._groups)
-        return weights
+        return np.ascontiguousarray(weights.T)
 
     def totals(self, values: ArrayLike) -> Floats:
         """The sum of `values` (rows, ...) in each resample: (resamples, ...)."""
@@ -85,19 +85,22 @@ class Bootstrap:
         by_group = np.zeros((self._groups, columns.shape[1]))
         for index, column in enumerate(columns.T):
             by_group[:, index] = np.bincount(self._group_of_row, column, self._groups)
-        return (self._weights @ by_group).reshape(self._resamples, *array.shape[1:])
+        return (self._weights.T @ by_group).reshape(self._resamples, *array.shape[1:])
 
     def tally(self, rows: Ints, columns: Ints, values: ArrayLike, width: int) -> Floats:
         """`totals` of a sparse (rows, width) table, given as its cells: (resamples, width)."""
         cells = self._group_of_row[rows] * width + columns
         by_group = np.bincount(cells, np.asarray(values, dtype=float), self._groups * width)
-        return self._weights @ by_group.reshape(self._groups, width)
+        table = by_group.reshape(self._groups, width)
+        # A pair of raters, or one day, often touches few of the groups.
+        used = np.flatnonzero(table.any(axis=1))
+        return self._weights[used].T @ table[used] if 3 * len(used) < self._groups else self._weights.T @ table
 
     def row_weights(self) -> Iterator[Floats]:
         """Blocks (some resamples, rows) of weights, for a statistic that is no function of sums."""
         step = max(1, BLOCK_CELLS // max(1, self.n))
         for start in range(0, self._resamples, step):
-            yield self._weights[start : start + step, self._group_of_row]
+            yield np.ascontiguousarray(self._weights[:, start : start + step].T)[:, self._group_of_row]
 
     def estimate(self, values: ArrayLike, statistic: Callable[[Floats], Floats], undefined: str) -> Figure:
         """The figure of a statistic of column sums. It maps (..., columns) to (...), with NaN where it has no value."""
@@ -111,7 +114,8 @@ class Bootstrap:
         if not len(array):
             return Figure.undefined(undefined)
         rows = np.arange(self.n) if rows is None else rows
-        sums, counts = (self.tally(rows, np.zeros_like(rows), part, 1)[:, 0] for part in (array, np.ones_like(array)))
+        cells = np.concatenate([array, np.ones_like(array)])
+        sums, counts = self.tally(np.tile(rows, 2), np.repeat([0, 1], len(rows)), cells, 2).T
         with np.errstate(invalid="ignore"):
             return self.figure(float(array.mean()), sums / counts, undefined, rows)
 

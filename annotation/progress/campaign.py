@@ -54,7 +54,7 @@ class Pace:
     def work(self, name: str, done: int, left: int, batch: Batch | None = None) -> Work:
         days = left / self.per_day if self.per_day else None
         hours = None if self.seconds is None else left * self.seconds / 3600
-        return Work(name, batch and batch.pk, done, left, days, hours, bool(batch and batch.paused))
+        return Work(name, batch.pk if batch else None, done, left, days, hours, bool(batch and batch.paused))
 
 
 def progress(project: Project, question: Question) -> tuple[Progress, PostSets]:
@@ -66,7 +66,8 @@ def progress(project: Project, question: Question) -> tuple[Progress, PostSets]:
         .exclude(method__in=[Batch.POOL, Batch.RANKING])
         .order_by("-priority", "pk")
     )
-    batches, earlier = [], []
+    batches = []
+    earlier: list[int] = []
     for batch in planned:
         done = votes(project).filter(post__draws__batch=batch).count()
         batches.append(pace.work(batch.name, done, left_in_batch(project, batch, earlier), batch))
