@@ -14,7 +14,7 @@ import torch
 from annotation.core.errors import UserError
 from models_app.ml.failures import clear_failures
 from models_app.ml.registry import RECIPES, get_recipe, load_estimator, make_estimator
-from tests.ml_support import easy_data
+from tests.ml_support import easy_data, make_tiny_encoder
 
 
 def fit(model, recipe="finetune", **options):
@@ -44,6 +44,20 @@ def test_folders_that_hold_no_model(copy, tmp_path):
     (copy / "tokenizer.json").unlink()
     with pytest.raises(UserError, match="not a transformers model"):
         fit(copy)
+
+
+def test_weights_that_leave_part_of_the_encoder_random(copy):
+    config = json.loads((copy / "config.json").read_text())
+    (copy / "config.json").write_text(json.dumps(config | {"num_hidden_layers": 3}))
+    with pytest.raises(UserError, match="would be random"):
+        fit(copy, "embedding")
+
+
+def test_a_run_refuses_an_encoder_that_changed_under_it(copy, tmp_path):
+    fit(copy, "embedding").save(tmp_path / "run")
+    make_tiny_encoder(copy, "roberta")
+    with pytest.raises(UserError, match="moved or changed"):
+        load_estimator(tmp_path / "run")
 
 
 def test_a_models_own_code_is_not_run(copy):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from transformers import AutoModelForTokenClassification, AutoTokenizer, pipeline
+from transformers import AutoModelForSequenceClassification, AutoModelForTokenClassification, AutoTokenizer, pipeline
 
 from annotation.core.errors import UserError
 from annotation.core.progress import Silent
@@ -78,6 +78,15 @@ def test_a_ready_made_classifiers_labels_are_mapped_and_summed(tuned):
         make_estimator("pretrained", {"model": folder}).fit(easy_data())
     with pytest.raises(UserError, match="LABEL=OPTION"):
         make_estimator("pretrained", {"model": folder, "labels": "toxic=1"}).fit(easy_data())
+
+
+def test_a_multi_label_classifier_flags_by_its_highest_mapped_label(tuned, tmp_path):
+    settings = {"problem_type": "multi_label_classification"}
+    AutoModelForSequenceClassification.from_pretrained(tuned[1], **settings).save_pretrained(tmp_path)
+    AutoTokenizer.from_pretrained(tuned[1]).save_pretrained(tmp_path)
+    plain = pipeline("text-classification", str(tmp_path))("liars crooks")[0]
+    estimator = make_estimator("pretrained", {"model": tmp_path, "labels": "insulting=1"}).fit(easy_data())
+    assert estimator.predict_proba(["liars crooks"])[0, 1] == pytest.approx(plain["score"], abs=0.02)
 
 
 def test_a_model_without_a_trained_head_is_no_ready_made_classifier(tiny_encoder):

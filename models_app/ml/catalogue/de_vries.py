@@ -61,6 +61,7 @@ RECIPES = (
             ),
             Option("otherwise", "Option for posts with no term", "", "Empty: the field's first option."),
         ),
+        needs=frozenset({"unlabelled"}),
         uses_labels=False,
     ),
     Recipe(

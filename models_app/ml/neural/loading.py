@@ -49,6 +49,8 @@ def load_model(auto_class: Any, model: str, config: Any = None, new_head: bool =
         ignore_mismatched_sizes=new_head,
         output_loading_info=True,
     )
+    if any(".layer." in name or "word_embeddings" in name for name in found["missing_keys"]):
+        raise UserError(f"The weights of {model} do not fit its config.json: part of the encoder would be random.")
     return network.to(best_device()).eval(), sorted(found["missing_keys"])
 
 

@@ -11,7 +11,6 @@ from models_app.ml.neural.cnn import ConvolutionHead
 from models_app.ml.neural.scoring import Encoder, shared_encoder
 from models_app.ml.neural.training import Schedule
 from models_app.ml.recipes.pretrained_base import OnPretrained
-from models_app.ml.sources import identity
 
 
 class BertCnn(OnPretrained):
@@ -22,7 +21,7 @@ class BertCnn(OnPretrained):
 
     @cached_property
     def encoder(self) -> Encoder:
-        return shared_encoder(self.source, identity(self.source), self.options["max_length"], (1.0,))
+        return shared_encoder(self.source, self.identity_, self.options["max_length"], (1.0,))
 
     @cached_property
     def head(self) -> ConvolutionHead:

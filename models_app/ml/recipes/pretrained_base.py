@@ -8,6 +8,7 @@ from annotation.core.errors import UserError
 from models_app.ml.data import TrainingData
 from models_app.ml.embedder import Embedder
 from models_app.ml.estimator import Estimator
+from models_app.ml.sources import identity
 from models_app.ml.storage import link_tree
 
 MODEL_FOLDER = "model"
@@ -17,6 +18,7 @@ class OnPretrained(Estimator):
     """`source` names the model in use: the option, a base run's weights, or this run's own once it is saved."""
 
     source: str
+    identity_: str
 
     def _choose_source(self, data: TrainingData) -> None:
         self.source = self.options["model"]
@@ -24,6 +26,7 @@ class OnPretrained(Estimator):
             if not (data.base / MODEL_FOLDER).is_dir():
                 raise UserError("The base run has no encoder of its own. Choose an adapted or fine-tuned run.")
             self.source = str(data.base / MODEL_FOLDER)
+        self.identity_ = identity(self.source)
 
     def _save_parts(self, folder: Path) -> None:
         # A run keeps its own link to another run's weights, so that deleting that run does not break this one.
@@ -33,6 +36,8 @@ class OnPretrained(Estimator):
     def _restore_parts(self, folder: Path) -> None:
         own = folder / MODEL_FOLDER
         self.source = str(own) if own.is_dir() else self.options["model"]
+        if not own.is_dir() and identity(self.source) != self.identity_:
+            raise UserError(f"The model in {self.source} has been moved or changed since this run was trained on it.")
 
 
 class OnEmbeddings(OnPretrained):

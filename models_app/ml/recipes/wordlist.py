@@ -9,6 +9,8 @@ from models_app.ml.data import TrainingData
 from models_app.ml.estimator import Estimator
 from models_app.ml.ngrams import normalise, words_of
 
+SAMPLE = 5000
+
 
 class Wordlist(Estimator):
     """Counts the listed words and phrases in a post. Its scores rank posts, but are not probabilities."""
@@ -21,14 +23,11 @@ class Wordlist(Estimator):
         self.terms_ = list(dict.fromkeys(self._parse(line, data) for line in lines if line.strip("* ")))
         self.otherwise_ = self._class(self.options["otherwise"], data) if self.options["otherwise"] else 0
         self.threshold_ = 0.5 if len(data.classes) == 2 else None
-        hits, right = Counter[int](), Counter[int]()
-        for text, label in zip(data.train.texts, data.train.labels, strict=True):
-            found = set(self._matches(text))
-            hits.update(found)
-            right.update(term for term in found if self.terms_[term][1] == label)
-        rows = [[self.terms_[term][0], count, right[term]] for term, count in hits.most_common(30)]
-        self.add_table("Commonest listed terms", ["Term", "Training posts", "Of them in the term's class"], rows)
-        self.note(f"The list has {len(self.terms_):,} terms, of which {len(hits):,} occur in the training posts.")
+        texts = data.read_unlabelled(data.source_domains, SAMPLE)
+        hits = Counter(term for text in texts for term in set(self._matches(text)))
+        rows = [[self.terms_[term][0], count] for term, count in hits.most_common(30)]
+        self.add_table(f"Commonest listed terms in a sample of {len(texts):,} posts", ["Term", "Posts"], rows)
+        self.note(f"Terms in the list: {len(self.terms_):,}. Found in the sample: {len(hits):,}.")
 
     def _parse(self, line: str, data: TrainingData) -> tuple[str, int]:
         term, *rest = re.split(r"\s*[,;\t]\s*", line, maxsplit=1)
