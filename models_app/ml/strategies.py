@@ -12,6 +12,7 @@ import numpy as np
 
 NEAR_COPY = 0.9  # cosine similarity from which two posts are not served together
 SHORTLIST = 4  # candidates considered for each post served
+WARM = 3  # labels outside the commonest class from which a model chooses alone
 NO_ANSWER = -1
 
 
@@ -41,8 +42,16 @@ def select(strategy: str, pool: Pool, count: int, rng: np.random.Generator) -> n
     """At most `count` positions in the pool, in serving order."""
     if strategy == "random" or not pool.size:
         return _random(pool, count, rng)
-    rank = STRATEGIES[strategy].rank if pool.scores is not None else _cold_start
-    return _without_near_copies(pool, rank(pool, 2 * count, rng))[:count]
+    wanted = count + count // 2 + 5  # some will be near-copies
+    rankings = [] if pool.scores is None else [STRATEGIES[strategy].rank(pool, wanted, rng)]
+    if pool.scores is None or (pool.class_counts is not None and is_cold(pool.class_counts)):
+        rankings = [*_seeded(pool, wanted, rng), *rankings, _varied(pool, wanted, rng)]
+    return _without_near_copies(pool, _take_turns(rankings, wanted))[:count]
+
+
+def is_cold(class_counts: np.ndarray) -> bool:
+    """A model that has seen one odd positive can chase its like for ever, so it shares the choice until it has more."""
+    return bool(class_counts.sum() - class_counts.max() < WARM)
 
 
 def centre_on_threshold(scores: np.ndarray, threshold: float) -> np.ndarray:
@@ -97,12 +106,16 @@ def _mixed(pool: Pool, count: int, rng: np.random.Generator) -> np.ndarray:
     return _take_turns([part(pool, count, rng) for part in parts], count)
 
 
-def _cold_start(pool: Pool, count: int, rng: np.random.Generator) -> np.ndarray:
-    """With no model: posts unlike each other, taking turns with posts that contain seed words."""
-    candidates = [_random(pool, SHORTLIST * count, rng)]
-    if pool.seed_hits is not None and pool.seed_hits.any():
-        candidates.insert(0, _top(pool.seed_hits, min(2 * count, np.count_nonzero(pool.seed_hits)), rng))
-    return _take_turns([_spread_out(pool, posts, np.zeros(len(posts)), count) for posts in candidates], count)
+def _seeded(pool: Pool, count: int, rng: np.random.Generator) -> list[np.ndarray]:
+    if pool.seed_hits is None or not pool.seed_hits.any():
+        return []
+    posts = _top(pool.seed_hits, min(2 * count, int(np.count_nonzero(pool.seed_hits))), rng)
+    return [_spread_out(pool, posts, np.zeros(len(posts)), count)]
+
+
+def _varied(pool: Pool, count: int, rng: np.random.Generator) -> np.ndarray:
+    posts = _random(pool, SHORTLIST * count, rng)
+    return _spread_out(pool, posts, np.zeros(len(posts)), count)
 
 
 def _scores(pool: Pool) -> np.ndarray:

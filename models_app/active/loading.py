@@ -1,0 +1,155 @@
+"""Reads the pool, the labels and runs' scores into the arrays that the strategies work on."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import orjson
+from django.db.models import Exists, Min, OuterRef, QuerySet
+
+from annotation import sql
+from annotation.core.chunks import chunked
+from annotation.core.progress import Reporter
+from annotation.core.scheme import Field
+from annotation.core.splits import cluster_key
+from annotation.labels import label_code, labelled_posts
+from annotation.models import Post, Project
+from annotation.posts import trainable
+from annotation.queue.services import unqueued
+from models_app.active import setup
+from models_app.ml import anchors
+from models_app.ml.strategies import NO_ANSWER, centre_on_threshold
+from models_app.ml.strategies_model import Described, from_embeddings
+from models_app.models import Run
+
+POOL_LIMIT = 100_000
+LABEL_LIMIT = 20_000
+# The embeddings are ready once they cover this share of the pool and of the labelled posts.
+READY = 0.8
+# Posts looked up to see whether reading all their embeddings is worth it.
+PROBE = 500
+
+
+@dataclass(frozen=True)
+class Posts:
+    ids: np.ndarray
+    texts: list[str]
+    # Indices into the field's sorted codes.
+    labels: np.ndarray
+    # A number for each post's thread.
+    clusters: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def take(self, rows: np.ndarray) -> "Posts":
+        return Posts(self.ids[rows], [self.texts[row] for row in rows.tolist()], self.labels[rows], self.clusters[rows])
+
+
+NO_POSTS = Posts(np.zeros(0, np.int64), [], np.zeros(0, np.int64), np.zeros(0, np.int64))
+
+
+def read_pool(project: Project, field: Field) -> Posts:
+    """The training posts that want a label, one of each set of copies.
+
+    A larger corpus gives the end of its lottery order: a random sample, and the last that the random share reaches.
+    """
+    open_posts = (trainable(project) & unqueued(project)).alias(code=label_code(field.name)).filter(code=None)
+    rows = open_posts.order_by("-lottery").values_list("pk", "text", "duplicate_group")[:POOL_LIMIT]
+    labelled = project.labels.values_list("post__duplicate_group", flat=True)
+    taken, ids, texts = set(labelled), [], []
+    for pk, text, group in rows:
+        if group is None or group not in taken:
+            taken.add(group)
+            ids.append(pk)
+            texts.append(text)
+    return Posts(np.array(ids, dtype=np.int64), texts, np.full(len(ids), NO_ANSWER), np.arange(len(ids)))
+
+
+def read_labelled(project: Project, field: Field, posts: QuerySet[Post], limit: int = LABEL_LIMIT) -> Posts:
+    """In the order in which they were labelled: imported gold first, in random order. Past `limit`, a random sample."""
+    found = (labelled_posts(project, field.name) & posts).annotate(first=Min("annotations"))
+    columns = ("first", "code", "text", "pk", "domain", "thread", "duplicate_group")
+    rows = sorted(found.order_by("lottery").values_list(*columns)[:limit], key=lambda row: row[0] or 0)
+    place = {code: index for index, code in enumerate(sorted(field.codes))}
+    numbers: dict[object, int] = {}
+    return Posts(
+        np.array([row[3] for row in rows], dtype=np.int64),
+        [row[2] for row in rows],
+        np.array([place[row[1]] for row in rows], dtype=np.int64),
+        np.array([numbers.setdefault(cluster_key(*row[3:]), len(numbers)) for row in rows], dtype=np.int64),
+    )
+
+
+def held_out(project: Project, split: str) -> QuerySet[Post]:
+    """A split, less the copies of training posts that an imported split can leave in it."""
+    copies = trainable(project).filter(duplicate_group=OuterRef("duplicate_group"))
+    return project.posts.filter(~Exists(copies), split=split)
+
+
+def split_up(described: Described, groups: list[Posts]) -> list[Described]:
+    ends = np.cumsum([len(group) for group in groups]).tolist()
+    return [described[end - len(group) : end] for group, end in zip(groups, ends, strict=True)]
+
+
+def cached_embeddings(
+    project: Project, field: Field, fitted: list[Posts], judged: list[Posts], reporter: Reporter
+) -> list[tuple[Posts, Described]] | None:
+    """Each group's embedded posts, or None while too few are. It never loads the encoder."""
+    embedder, context, groups = setup.embedder_of(project), setup.cache_context(reporter), fitted + judged
+    probes = [group.texts[:: max(1, len(group) // PROBE)] for group in groups if group]
+    if not any(fitted) or any(embedder.cached(probe, context).mean() < READY for probe in probes):
+        return None
+    vectors, found = embedder.read([text for group in groups for text in group.texts], context)
+    masks = np.split(found, np.cumsum([len(group) for group in groups])[:-1])
+    groups = [group.take(np.flatnonzero(mask)) for group, mask in zip(groups, masks, strict=True)]
+    with_prior = setup.is_about_hostility(project, field) and embedder.cached(anchor_texts(), context).all()
+    described = from_embeddings(
+        vectors if found.all() else vectors[found],
+        sum(map(len, groups[: len(fitted)])),
+        partial(embedder.embed, context=context, progress=False) if with_prior else None,
+    )
+    return list(zip(groups, split_up(described, groups), strict=True))
+
+
+def anchor_texts() -> list[str]:
+    forms = (*anchors.HOSTILE, *anchors.MENTIONS)
+    return [*anchors.ORDINARY, *(form.format(group) for form in forms for group in anchors.GROUPS)]
+
+
+def predictions_of(run: Run, ids: np.ndarray) -> dict[int, tuple[int | None, float | None, str | None]]:
+    query = (
+        "SELECT post_id, label, score, probabilities FROM models_app_prediction WHERE run_id = %s AND post_id IN ({})"
+    )
+    return {
+        row[0]: row[1:]
+        for some in chunked(np.sort(ids).tolist())
+        for row in sql.rows(query.format(sql.marks(some)), [run.pk, *some])
+    }
+
+
+def run_scores(run: Run, field: Field, ids: np.ndarray) -> np.ndarray:
+    """(posts, classes), with the run's threshold moved to one half. NaN where it gave no answer."""
+    codes, found = sorted(field.codes), predictions_of(run, ids)
+    merge = np.array([[field.current(own) == code for code in codes] for own in run.classes], dtype=float)
+    scores = np.full((len(ids), len(run.classes)), np.nan)
+    for row, pk in enumerate(ids.tolist()):
+        label, score, probabilities = found.get(pk, (None, None, None))
+        if probabilities:
+            scores[row] = orjson.loads(probabilities)
+        elif score is not None and len(run.classes) == 2:
+            scores[row] = 1 - score, score
+        elif label in run.classes:
+            scores[row] = np.equal(run.classes, label)
+    if len(run.classes) == 2 and run.threshold is not None:
+        scores = centre_on_threshold(scores, run.threshold)
+    return scores @ merge
+
+
+def llm_answers(project: Project, field: Field, ids: np.ndarray) -> np.ndarray | None:
+    run = setup.llm_run(project, field)
+    if run is None:
+        return None
+    place = {code: index for index, code in enumerate(sorted(field.codes))}
+    given = dict(run.predictions.filter(label__isnull=False).values_list("post_id", "label"))
+    return np.array([place.get(field.current(given.get(pk)), NO_ANSWER) for pk in ids.tolist()], dtype=np.int64)
