@@ -23,6 +23,7 @@ services:
   default: { <<: *workbench, command: worker default }
   quick: { <<: *workbench, command: worker quick }
   network: { <<: *workbench, command: worker network }
+  crawl: { <<: *workbench, command: worker crawl }
   training: { <<: *workbench, command: worker training }
   postgres:
     image: postgres:17

@@ -59,7 +59,7 @@ def start_crawl(
     if crawl.is_active:
         raise UserError("This source is being crawled already.")
     params = {"crawl_id": crawl.pk, "max_pages": max_pages}
-    crawl.job = start_job(source.project, HANDLER, params, title=_title(source), queue="network", user=user)
+    crawl.job = start_job(source.project, HANDLER, params, title=_title(source), queue="crawl", user=user)
     crawl.save(update_fields=["job"])
     return crawl
 
@@ -68,7 +68,7 @@ def crawl_here(source: Source, *, everything: bool = False, max_pages: int | Non
     """As `start_crawl`, in this process. It takes over at once from a process that was killed."""
     with transaction.atomic():
         params = {"crawl_id": _open_crawl(source, everything).pk, "max_pages": max_pages}
-    return run_here(source.project, HANDLER, params, title=_title(source), queue="network")
+    return run_here(source.project, HANDLER, params, title=_title(source), queue="crawl")
 
 
 def _title(source: Source) -> str:

@@ -76,7 +76,7 @@ def live_panel(request: ProjectRequest, project: Project, source_id: int) -> Htt
 def _live(source: Source) -> dict[str, Any]:
     fail_silent_jobs()
     crawl = services.latest_crawl(source)
-    no_worker = crawl and crawl.state == Crawl.State.QUEUED and "network" not in live_queues()
+    no_worker = crawl and crawl.state == Crawl.State.QUEUED and "crawl" not in live_queues()
     errors = crawl.job.log.splitlines()[-LATEST_PROBLEMS:] if crawl and crawl.job and crawl.is_active else []
     return {"source": source, "crawl": crawl, "no_worker": no_worker, "latest_errors": errors}
 

@@ -32,7 +32,7 @@ if BEHIND_HTTPS_PROXY:
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 REDIS_URL = env.str("REDIS_URL", "")
-PRODUCT_APPS = ["workbench", "crawler", "models_app", "annotation"]
+PRODUCT_APPS = ["workbench", "api", "moderation", "crawler", "models_app", "annotation"]
 INSTALLED_APPS = [
     *PRODUCT_APPS,
     "django.contrib.admin",
@@ -45,6 +45,7 @@ INSTALLED_APPS = [
     "django.forms",
     "axes",
     "django_htmx",
+    "ninja",
     "django_tasks",
     "django_tasks_db",
     *(["django_rq"] if REDIS_URL else []),
@@ -82,7 +83,7 @@ if "sqlite" in DATABASES["default"]["ENGINE"]:
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # An hour on one queue never holds up another.
-JOB_QUEUES = ["default", "quick", "network", "training"]
+JOB_QUEUES = ["default", "quick", "network", "crawl", "training"]
 TASKS = {
     "default": {
         "BACKEND": "django_tasks_rq.RQBackend" if REDIS_URL else "django_tasks_db.DatabaseBackend",

@@ -27,7 +27,7 @@ def start_job(
     queue: str = "default",
     user: User | None = None,
 ) -> Job:
-    """Queues: "quick" (seconds), "default" (imports, exports), "network" (crawls, LLMs) and "training"."""
+    """Queues: "quick" (seconds), "default" (imports, exports), "network" (LLMs), "crawl" and "training"."""
     job = project.jobs.create(handler=handler, params=params, title=title, queue=queue, created_by=user)
     enqueue(job)
     return job

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import psutil
 import pytest
+from django.conf import settings
 from django.urls import reverse
 from django.utils import timezone
 
@@ -83,7 +84,7 @@ def test_jobs_run_on_redis_and_outlive_its_restart(project, tmp_path):
             redis.start()
             (tmp_path / "go").touch()
             assert reaches(sent(long), "done").result == {"summary": "The file is there."}
-            assert live_queues() == {"default", "quick", "network", "training"}
+            assert live_queues() == set(settings.JOB_QUEUES)
     finally:
         redis.kill()
 
