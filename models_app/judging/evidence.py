@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -119,9 +119,19 @@ class Judged:
     tie_scores: Floats | None
     left_out: Counter[str]
 
-    @cached_property
+    @property
     def bootstrap(self) -> Bootstrap:
-        return Bootstrap(self.clusters)
+        return resamples(self.clusters)
+
+
+def resamples(clusters: Ints) -> Bootstrap:
+    """Runs that are judged on the same posts share them, as drawing them costs as much as the figures do."""
+    return resamples_of(clusters.tobytes())
+
+
+@lru_cache(maxsize=1)
+def resamples_of(clusters: bytes) -> Bootstrap:
+    return Bootstrap(np.frombuffer(clusters, dtype=np.int64))
 
 
 def line_up(run: Run, truth: Truth) -> Judged:

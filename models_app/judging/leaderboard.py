@@ -5,12 +5,11 @@ from dataclasses import replace
 from itertools import islice
 
 import numpy as np
-from django.db.models import Count
 
 from annotation.agreement.loading import load_judgements
 from annotation.core.bootstrap import Bootstrap
 from annotation.core.splits import TEST
-from annotation.labels import labelled_posts, votes
+from annotation.labels import votes
 from annotation.models import Project
 from annotation.posts import trainable
 from models_app.judging.evaluation import Json, summary
@@ -23,12 +22,13 @@ from models_app.judging.evidence import (
     line_up,
     plan_of,
     read_truth,
+    resamples,
     shared,
 )
 from models_app.ml import metrics, paired
 from models_app.models import Run
 from models_app.predictions import published
-from models_app.training.labelled import within
+from models_app.training.labelled import count_codes, with_label, within
 
 MAX_RUNS = 60
 # A run that answered fewer of the posts than this may have had the easy ones, so it is listed but not ranked.
@@ -81,7 +81,7 @@ def add_paired_tests(rows: list[Json], judged: dict[int, Judged], leader: Judged
         mine, theirs = shared(other, leader)
         both, clusters = (other.truth[mine], other.predicted[mine], leader.predicted[theirs]), other.clusters[mine]
         row["paired"] = {
-            "difference": paired.difference(metric, *both, other.classes, Bootstrap(clusters)).to_json(),
+            "difference": paired.difference(metric, *both, other.classes, resamples(clusters)).to_json(),
             "p": paired.randomisation_p(metric, *both, other.classes, clusters),
             "mcnemar_p": paired.mcnemar_p(*both) if len(mine) else None,
         }
@@ -93,11 +93,10 @@ def add_paired_tests(rows: list[Json], judged: dict[int, Judged], leader: Judged
 def guesses(project: Project, truth: Truth, scope: Scope) -> list[Json]:
     """One answer for every post: the training split's commonest class, and for two classes also the positive one."""
     settled = truth.labels != TIE
-    labels, bootstrap = truth.labels[settled], Bootstrap(truth.clusters[settled])
-    learnt = labelled_posts(project, truth.field.name) & within(trainable(project), scope.domains)
-    counts = dict(learnt.values_list("code").annotate(Count("pk")))
+    labels, bootstrap = truth.labels[settled], resamples(truth.clusters[settled])
+    counts = count_codes(project, truth.field.name, within(trainable(project), scope.domains))
     # With no training labels, the judged posts' own majority is the best that one answer can do.
-    commonest = int(np.argmax([counts.get(code, 0) for code in truth.codes] if counts else np.bincount(labels)))
+    commonest = int(np.argmax([counts[code] for code in truth.codes] if counts else np.bincount(labels)))
     answers = {commonest: f"Majority class (always “{truth.names[commonest]}”)"}
     if len(truth.codes) == 2:
         answers.setdefault(1, f"Always “{truth.names[1]}”")
@@ -110,7 +109,9 @@ def guesses(project: Project, truth: Truth, scope: Scope) -> list[Json]:
 
 def people(project: Project, truth: Truth, scope: Scope) -> list[Json]:
     """Each annotator scored against each other one on the same post, as Pelicon measures agreement. Ties count here."""
-    judgements = load_judgements(votes(project).filter(post__in=scope.posts(project)), project.scheme)
+    judgements = load_judgements(
+        votes(project).filter(post__in=with_label(project, scope.posts(project))), project.scheme
+    )
     ratings = judgements.between_people(judgements.column(truth.field, None))
     order = np.argsort(ratings.post, kind="stable")
     post, value = ratings.post[order], np.searchsorted(truth.codes, ratings.scale.values)[ratings.value[order]]

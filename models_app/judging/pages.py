@@ -16,7 +16,7 @@ from models_app.models import Run
 from models_app.training.forms import domain_choices, domain_named
 
 # Predictions that a page can judge while the reader waits.
-QUICK_PREDICTIONS = 8000
+QUICK_PREDICTIONS = 7000
 EVERY_DOMAIN = "*"
 
 

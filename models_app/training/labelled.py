@@ -40,11 +40,24 @@ def within(posts: QuerySet[Post], domains: Sequence[str]) -> QuerySet[Post]:
     return posts.filter(domain__in=domains) if domains else posts
 
 
+def with_label(project: Project, posts: QuerySet[Post]) -> QuerySet[Post]:
+    """As a subquery, so that the database starts from the few labels and not from millions of posts."""
+    return Post.objects.filter(
+        pk__in=project.labels.filter(Exists(posts.filter(pk=OuterRef("post_id")))).values("post_id")
+    )
+
+
+def count_codes(project: Project, field: str, posts: QuerySet[Post]) -> Counter[Any]:
+    coded = labelled_posts(project, field) & with_label(project, posts)
+    return Counter(dict(coded.values_list("code").annotate(Count("pk"))))
+
+
 def coded_rows(project: Project, field: str, posts: QuerySet[Post], columns: Sequence[str], gated: bool) -> list[Any]:
     """(code, *columns) of each of the posts that has a label for the field."""
+    posts = with_label(project, posts)
     rows = list((labelled_posts(project, field) & posts).values_list("code", *columns))
     if gated:
-        others = posts.filter(label__project=project).values_list("label__values", *columns)
+        others = posts.values_list("label__values", *columns)
         rows += [(NOT_ASKED, *rest) for values, *rest in others if field in project.scheme.asked(values)[1]]
     return rows
 
@@ -109,8 +122,7 @@ def check_labels(project: Project, plan: Plan) -> None:
     if plan.sources or plan.gated:
         check_counts(project, plan, Counter(row.code for row in training_labels(project, plan)))
     else:
-        posts = labelled_posts(project, plan.field) & learnable(project, plan)
-        check_counts(project, plan, Counter(dict(posts.values_list("code").annotate(Count("pk")))))
+        check_counts(project, plan, count_codes(project, plan.field, learnable(project, plan)))
 
 
 def check_counts(project: Project, plan: Plan, counts: Counter[Any]) -> None:

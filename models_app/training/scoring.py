@@ -21,6 +21,7 @@ from models_app.ml.metrics import decide
 from models_app.models import Prediction, Run, SeenLabel
 from models_app.predictions import save_predictions
 from models_app.training.artifacts import context, load_model
+from models_app.training.labelled import with_label
 from models_app.training.models import Shard, Training
 from models_app.training.plan import Plan
 
@@ -87,8 +88,9 @@ class Scorer:
             )
         return ids
 
-    def score_range(self, posts: QuerySet[Post], first: int, last: int, going_on: Callable[[], bool]) -> None:
-        while going_on() and (ids := self.score_chunk(posts.filter(pk__gte=first, pk__lte=last).order_by("pk"))):
+    def score_shard(self, shard: Shard, going_on: Callable[[], bool]) -> None:
+        posts, first = unscored(self.run, self.run.project.posts.filter(pk__lte=shard.last)), shard.first
+        while going_on() and (ids := self.score_chunk(posts.filter(pk__gte=first).order_by("pk"))):
             first = ids[-1] + 1
 
 
@@ -96,16 +98,19 @@ def unscored(run: Run, posts: QuerySet[Post]) -> QuerySet[Post]:
     return posts.filter(~Exists(Prediction.objects.filter(run=run, post=OuterRef("pk"))))
 
 
-def wanted(run: Run, whole_pool: bool) -> QuerySet[Post]:
-    """The posts still to score: all, or else the labelled and tied ones that the run did not train on."""
-    posts = unscored(run, run.project.posts.all())
-    trained = SeenLabel.objects.filter(run=run, post=OuterRef("pk"), role="train")
-    return posts if whole_pool else posts.filter(~Exists(trained), label__project=run.project)
+def score_labelled(scorer: Scorer, reporter: Reporter) -> None:
+    """Only the posts that the run can be judged on: those with a label or a tie that it did not train on."""
+    run = scorer.run
+    untrained = run.project.posts.filter(~Exists(SeenLabel.objects.filter(run=run, post=OuterRef("pk"), role="train")))
+    post_ids = list(with_label(run.project, untrained).values_list("pk", flat=True))
+    for done in range(0, len(post_ids), CHUNK):
+        reporter.progress(done, len(post_ids), "Scoring labelled posts")
+        scorer.score_posts(post_ids[done : done + CHUNK])
 
 
-def score_pool(scorer: Scorer, reporter: Reporter, *, whole_pool: bool = True) -> int:
+def score_pool(scorer: Scorer, reporter: Reporter) -> int:
     """Holds one chunk at a time, and skips what has a prediction, so that starting again resumes. Returns how many."""
-    run, posts = scorer.run, wanted(scorer.run, whole_pool)
+    run, posts = scorer.run, unscored(scorer.run, scorer.run.project.posts.all())
     span = posts.aggregate(first=Min("pk"), last=Max("pk"), posts=Count("pk"))
     training = Training.objects.filter(run=run)
     before = training.get().scored
@@ -115,27 +120,25 @@ def score_pool(scorer: Scorer, reporter: Reporter, *, whole_pool: bool = True) -
         return True
 
     if span["posts"]:
-        reporter.log(f"Scoring {span['posts']:,} posts.")
-        if whole_pool and share_out(run, span):
-            while shard := take_shard(run):
-                scorer.score_range(posts, shard.first, shard.last, report)
+        share_out(run, span)
+        while shard := take_shard(run):
+            scorer.score_shard(shard, report)
         # Going down meets the other workers, who go up, and picks up after any that died. So nobody waits.
         last = span["last"]
         while report() and (ids := scorer.score_chunk(posts.filter(pk__lte=last).order_by("-pk"))):
             last = ids[-1] - 1
     run.shards.all().delete()
-    if whole_pool:
-        training.update(covers_pool=True)
+    training.update(covers_pool=True)
     return int(span["posts"])
 
 
-def share_out(run: Run, span: dict[str, int]) -> bool:
+def share_out(run: Run, span: dict[str, int]) -> None:
     """Cuts the ids into shards and calls in the other workers, if there are any and it is worth their while."""
     count = ceil(span["posts"] / SHARD_POSTS)
     hosts = Worker.objects.filter(queue=QUEUE, seen__gte=timezone.now() - SILENCE).count()
     helpers = min(count, hosts) - 1
     if helpers < 1 or run.job is None:
-        return False
+        return
     width = ceil((span["last"] - span["first"] + 1) / count)
     run.shards.all().delete()
     Shard.objects.bulk_create(
@@ -144,7 +147,6 @@ def share_out(run: Run, span: dict[str, int]) -> bool:
     )
     for _ in range(helpers):
         start_job(run.project, f"{__name__}.help_job", {"run_id": run.pk}, title=f"Help {run.name} score", queue=QUEUE)
-    return True
 
 
 def open_shards(run_id: int) -> QuerySet[Shard]:
@@ -167,5 +169,5 @@ def help_job(reporter: Reporter, *, run_id: int) -> dict[str, Any]:
     while shard := take_shard(run):
         taken += 1
         reporter.progress(0, 0, f"Scoring shard {taken}")
-        scorer.score_range(wanted(run, whole_pool=True), shard.first, shard.last, open_shards(run_id).exists)
+        scorer.score_shard(shard, open_shards(run_id).exists)
     return {"summary": f"Shards scored: {taken}."}

@@ -22,7 +22,7 @@ from models_app.training.fitting import fit_and_store
 from models_app.training.labelled import check_labels
 from models_app.training.models import Training
 from models_app.training.plan import Plan, complete, offers_out_of_fold
-from models_app.training.scoring import QUEUE, Scorer, score_pool
+from models_app.training.scoring import QUEUE, Scorer, score_labelled, score_pool
 
 TRAIN_JOB = f"{__name__}.train_job"
 
@@ -106,7 +106,7 @@ def carry_out(run: Run, reporter: Reporter) -> None:
     else:
         model = None if run.artifact else fit_and_store(run, reporter)
         if plan.method.classifies:
-            score_pool(Scorer(run, model), reporter, whole_pool=plan.score_pool)
+            (score_pool if plan.score_pool else score_labelled)(Scorer(run, model), reporter)
         if plan.out_of_fold:
             add_out_of_fold(run, reporter)
     finish(run, reporter)

@@ -106,10 +106,9 @@ def test_workers_share_the_shards_and_a_dead_one_loses_nothing(project, run_jobs
     run, share_out, helped = services.start_training(project, Plan(**WORDS)), scoring.share_out, []
 
     def with_others(*arguments):
-        assert share_out(*arguments)
+        share_out(*arguments)
         scoring.take_shard(run)  # by a worker that then dies
         helped.append((scoring.help_job(Silent(), run_id=run.pk), run.predictions.count()))
-        return True
 
     monkeypatch.setattr(scoring, "share_out", with_others)
     run_jobs()
