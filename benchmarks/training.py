@@ -29,7 +29,7 @@ def labelled_project(shared: Path) -> Any:
     from annotation.posts import NewPost, add_posts
     from annotation.projects.services import create_project
 
-    project, posts = create_project("benchmark", builtin_scheme("binary")), stormfront(shared)
+    project, posts = create_project("benchmark", builtin_scheme("binary")), stormfront(shared).posts
     for rows in chunked(range(len(posts))):
         new = [NewPost(str(row), posts.texts[row], thread=str(posts.groups[row])) for row in rows]
         ids = add_posts(project, new, origin="benchmark").ids

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 
@@ -81,7 +83,7 @@ def run_posts(request: ProjectRequest, project: Project, run_id: int) -> HttpRes
     """The posts behind a count. A POST has their words highlighted."""
     run = finished(project, run_id)
     scope = chosen_scope(request, home_scope(run))
-    filters = {name: class_index(request, name) for name in ("truth", "predicted")}
+    filters: dict[str, Any] = {name: class_index(request, name) for name in ("truth", "predicted")}
     filters |= {"wrong": "wrong" in request.GET} | {name: request.GET.get(name, "") for name in ("column", "value")}
     report = report_on(request, "posts", [run], scope, weight=0.5, **filters)
     page = paged(request, report.data or [], POSTS_A_PAGE)

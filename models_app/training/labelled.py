@@ -78,7 +78,7 @@ def open_ties(project: Project, plan: Plan, posts: QuerySet[Post]) -> list[Label
 
 def with_codes(posts: QuerySet[Post], codes: dict[int, int], source: str) -> list[Labelled]:
     found = (row for ids in chunked(codes) for row in posts.filter(pk__in=ids).values_list(*COLUMNS))
-    return in_order(Labelled(codes[row[0]], *row, source=source) for row in found)
+    return in_order(Labelled(codes[row[0]], *row)._replace(source=source) for row in found)
 
 
 def extra_labels(project: Project, plan: Plan, human: Sequence[Labelled]) -> list[Labelled]:

@@ -79,8 +79,8 @@ def roll_back(project: Project) -> Run | None:
         raise UserError("The project has no active model to roll back from.")
     previous = previous_promotion(project)
     Promotion.objects.filter(run__project=project, pk__gt=previous.pk if previous else 0).delete()
-    activate(project, previous and previous.run)
-    return previous and previous.run
+    activate(project, run := previous.run if previous else None)
+    return run
 
 
 def withdraw(run: Run) -> None:

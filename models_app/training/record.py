@@ -40,7 +40,7 @@ def command_line(run: Run) -> str:
     standard = {option.name: option.default for option in plan.method.options}
     standard |= next((preset.options for preset in plan.method.presets if preset.name == plan.preset), {})
     single = {"recipe": plan.recipe, "preset": plan.preset, "field": plan.field, "base": plan.base, "folds": plan.folds}
-    flags = [(name, value) for name, value in single.items() if value]
+    flags: list[tuple[str, Any]] = [(name, value) for name, value in single.items() if value]
     flags += [("option", f"{name}={value}") for name, value in plan.options.items() if value != standard.get(name)]
     flags += [*(("domain", name) for name in plan.domains), *(("include", name) for name in plan.sources)]
     flags += [("test-domain", plan.test_domain)] * (plan.test_domain is not None) + [("seed", plan.seed)]

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from itertools import groupby
 
 from django.contrib import messages
@@ -109,7 +110,7 @@ def run_record(request: ProjectRequest, project: Project, run_id: int) -> HttpRe
     return render(request, "training/record.html", context)
 
 
-def attachment(content: object, content_type: str, run: Run, ending: str) -> StreamingHttpResponse:
+def attachment(content: Iterable[str | bytes], content_type: str, run: Run, ending: str) -> StreamingHttpResponse:
     disposition = content_disposition_header(True, f"{slugify(run.name) or 'run'}{ending}")
     return StreamingHttpResponse(content, content_type=content_type, headers={"Content-Disposition": disposition})
 

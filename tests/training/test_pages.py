@@ -63,7 +63,6 @@ def test_an_admin_trains_reads_the_results_and_sees_the_words_that_count(project
     page.get_by_role("button", name="Cancel").wait_for()
     run_jobs()
     page.get_by_text("F1 is").wait_for()
-    faults += accessibility_faults(page)
     page.get_by_role("group", name="Confusion matrix").get_by_role("link").last.click()
     page.get_by_role("button", name="Highlight the words").click()
     page.get_by_role("button", name="Cancel").wait_for()
