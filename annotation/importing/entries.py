@@ -60,8 +60,9 @@ class Entry(NamedTuple):
 
 
 def same_text_key(text: str) -> str:
-    """Saving a file again may change its line ends, accents' encoding and outer spaces. It is still the same text."""
-    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n").strip())
+    """Saving a file again may change its line ends, spaces and accents' encoding. It is still the same text."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+    return unicodedata.normalize("NFC", text.strip())
 
 
 def _json(kind: type, cell: str) -> Any:
@@ -86,6 +87,8 @@ class EntryReader:
         self.place = {name: place for place, name in enumerate(plan.columns)}
         self.times = TimeColumn(plan.mapping.date_order)
         self.column = ""
+        # A row without this says nothing. A file of labels alone has no text.
+        self.essential = self.roles.get("text") or self.roles["id"]
         name = lru_cache(1000)(read_name if plan.own_export else _optional_name)
         readers: dict[str, tuple[str, Callable[[str], Any]]] = {
             "id": ("external_id", read_id),
@@ -115,7 +118,7 @@ class EntryReader:
         if self.plan.guarded:
             cells = list(map(unguard, cells))
         self.cells = cells
-        if not cells[self.place[self.roles.get("text") or self.roles["id"]]].strip("\0").strip():
+        if not cells[self.place[self.essential]].strip("\0").strip():
             return None
         post: dict[str, Any] = dict(self.blank)
         for self.column, place, name, read in self.parts:  # noqa: B020

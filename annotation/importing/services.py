@@ -120,7 +120,7 @@ def _import(record: Import, path: Path, reporter: Reporter) -> None:
         record.move(State.WRITING, State.CHECKING)
         loader.load()
     posts = len(np.unique(loader.post_ids))
-    counts = {"existing": posts - loader.counts["created"], "empty": stage.empty}
+    counts = {"existing": posts - loader.counts["created"], "empty": len(stage.empty_rows)}
     record.counts = dict.fromkeys(COUNTS, 0) | loader.counts | counts
     record.notes = [storable(note) for note in _notes(record, loader, posts)]
     for note in record.notes:
@@ -137,26 +137,29 @@ def _notes(record: Import, loader: Loader, posts: int) -> Iterator[str]:
     stage, plan, project = loader.stage, loader.stage.plan, record.project
     yield f"Read as: {stage.table.format}."
     yield from stage.table.notes
+    if empty := stage.empty_rows:
+        listed = ", ".join(map(str, empty[:10])) + ", …" * (len(empty) > 10)
+        yield f"Left out for having no text: {stage.table.unit.lower()} {listed}."
     if plan.metadata:
         yield f"Kept as metadata: {', '.join(plan.metadata[:40])}."
     if example := stage.reader.times.first_undecided:
         yield f"Dates such as {example} are read as {stage.date_order}, like the column's others."
     if erased := len(stage) - len(loader.post_ids):
-        yield f"{erased:,} rows by erased authors were left out."
+        yield f"Rows by erased authors, left out: {erased:,}."
     if plan.row_per_post and (repeats := len(loader.post_ids) - posts):
-        yield f"{repeats:,} rows repeat the id and text of an earlier row."
+        yield f"Rows that repeat the id and text of an earlier row: {repeats:,}."
     if repeated := int((stage.rounds > 1).sum()):
         hint = "" if stage.has_ids else " Without ids, rows with the same text are taken as one post."
-        yield f"{repeated:,} judgements are a person's second or later of a post, and count as later rounds.{hint}"
+        yield f"Judgements that repeat a person's earlier one of the post, kept as later rounds: {repeated:,}.{hint}"
     if leaks := loader.counts["leaks"]:
         yield (
-            f"Warning: the file's split parts {leaks:,} posts from their thread or from a copy of their text, which "
+            f"Warning: the file's split parts {leaks:,} of its posts from their thread or from a copy, which "
             "can flatter a model. Copies of test posts are left out of training."
         )
     if loader.counts["annotations"]:
         waiting = project.annotations.filter(origin=record.origin, post__label=None).values("post").distinct().count()
         if waiting:
-            yield f"{waiting:,} posts have no label yet: the project wants {project.overlap} judgements of each."
+            yield f"Posts with no label yet, since the project wants {project.overlap} judgements of each: {waiting:,}."
 
 
 def summary(record: Import) -> str:

@@ -1,6 +1,7 @@
 """Reads and checks a whole file before anything is stored, keeping its entries in a temporary file meanwhile."""
 
 import pickle
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator
 from hashlib import blake2b
@@ -38,7 +39,7 @@ class Stage:
         self.has_ids = "id" in plan.mapping.columns
         # With no ids and a row a post, no two rows speak of one post.
         self.may_repeat = self.has_ids or not plan.row_per_post
-        self.empty = 0
+        self.empty_rows = array("I")
         self.runs: dict[str, str] = {}
         # Runs that give probabilities, so that their 0 and 1 are probabilities too.
         self.scoring: set[str] = set()
@@ -62,6 +63,10 @@ class Stage:
             pickle.dump(entries, self.spool, pickle.HIGHEST_PROTOCOL)
             reporter.progress(min(self.table.share_read(), 1) * 25, 100, f"Checking the file: {len(self):,} rows")
         self._refuse_unknown_labels()
+        if self.empty_rows and not len(self):
+            raise UserError(
+                f"No row has a text: “{self.reader.essential}” is empty throughout. Is it the right column?"
+            )
         self._refuse_contradictions()
         try:
             self.date_order = self.reader.times.order()
@@ -84,7 +89,8 @@ class Stage:
             if len(self.unknown[error.field]) >= MAX_UNKNOWN_VALUES:
                 self._refuse_unknown_labels()
             return None
-        self.empty += entry is None
+        if entry is None:
+            self.empty_rows.append(row[0])
         return entry
 
     def _note(self, entry: Entry) -> None:

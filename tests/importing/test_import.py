@@ -110,6 +110,7 @@ def test_scores_keep_their_value_and_plain_labels_have_none(project, load):
         ("text,split\na,holdout\n", (), "Row 2, column “split”"),
         ("text,s\na,0.5\nb,75\n", ("--prediction", "m=s"), "Row 3, column “s”"),
         ("text\na\n" + "b" * (limits.POST_CHARACTERS + 1), (), "Row 3.*limit is 100,000"),
+        ("id,text\n1,\n2, \n", (), "“text” is empty throughout"),
         ("text\na\n", ("--encoding", "klingon"), "not an encoding"),
     ],
     ids=lambda value: str(value)[:30],
@@ -148,8 +149,8 @@ def test_warnings_about_a_leaking_split_and_too_few_votes(db, load):
     project = make_project(overlap=2)
     load(project, "text,thread,split,ann\na,t,train,1\nb,t,test,0\n", "--raters", "ann")
     assert [post.split for post in project.posts.order_by("pk")] == ["train", "test"]
-    assert "parts 1 posts from their thread" in notes(project)
-    assert "2 posts have no label yet" in notes(project)
+    assert "parts 1 of its posts from their thread" in notes(project)
+    assert "wants 2 judgements of each: 2" in notes(project)
 
 
 def test_label_studio_with_annotators_skips_and_predictions(project, load):
@@ -176,7 +177,7 @@ def test_label_studio_with_annotators_skips_and_predictions(project, load):
 def test_prodigy_binary_and_choice_tasks(db, load):
     binary, choice = make_project(), make_project("imsypp")
     task = {"text": "a", "_input_hash": -5, "_task_hash": 1}
-    verdicts = {"ann": "accept", "bo": "reject", "cy": "ignore"}
+    verdicts = {"ann": "accept", "bo": "reject", "cy": "Ignore"}
     load(binary, [task | {"label": "HATE", "_annotator_id": who, "answer": said} for who, said in verdicts.items()])
     load(
         choice, [task | {"options": [], "accept": ["violent"], "answer": "accept"}], "--field", "type", name="di.jsonl"

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from annotation.core.errors import UserError
 from annotation.importing.reading.records import flatten
 from annotation.importing.reading.table import cell_text
+from annotation.importing.values import label_key
 
 Json = dict[str, Any]
 
@@ -29,13 +31,17 @@ def _objects(value: Any) -> list[Json]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
+def _question(name: Any) -> str:
+    return label_key(cell_text(name)) or "label"
+
+
 def _studio_answers(judgement: Json) -> Json:
     answers = {}
     for result in _objects(judgement.get("result")):
         value = flatten({"": result.get("value")})
         for kind in (".choices", ".rating", ".number", ".taxonomy"):
             if kind in value and ".start" not in value:  # a span's choice is not about the whole post
-                answers[cell_text(result.get("from_name"))] = value[kind]
+                answers[_question(result.get("from_name"))] = value[kind]
     return answers
 
 
@@ -69,7 +75,7 @@ def _label_studio(task: Json, file_name: str, findings: Findings) -> Iterator[Js
             }
         )
     if not annotations:
-        yield post | {"annotator": ""}
+        yield post | dict.fromkeys(findings.questions) | {"annotator": ""}
 
 
 def _doccano(example: Json, file_name: str, findings: Findings) -> Iterator[Json]:
@@ -84,11 +90,13 @@ def _doccano(example: Json, file_name: str, findings: Findings) -> Iterator[Json
 
 def _prodigy(task: Json, file_name: str, findings: Findings) -> Iterator[Json]:
     """A choice task lists what was chosen in `accept`; a binary one accepts or rejects its `label`."""
-    verdict, question = task.get("answer"), "label"
+    verdict, question = label_key(cell_text(task.get("answer"))), "label"
+    if verdict not in ("accept", "reject", "ignore", ""):
+        raise UserError(f"The task “{cell_text(task.get('text'))[:40]}” has the unknown answer “{verdict[:40]}”.")
     if "options" in task or "accept" in task:
         answer, skipped = task.get("accept"), verdict != "accept"
     else:
-        question = cell_text(task.get("label")) or question
+        question = _question(task.get("label"))
         answer, skipped = verdict == "accept", verdict not in ("accept", "reject")
     findings.questions[question] = None
     meta = task["meta"] if isinstance(task.get("meta"), dict) else {}
@@ -103,8 +111,8 @@ def _prodigy(task: Json, file_name: str, findings: Findings) -> Iterator[Json]:
 
 def _is_doccano(record: Json) -> bool:
     if any("user" in annotation for annotation in _objects(record.get("annotations"))):
-        return "text" in record
-    return "text" in record and "annotator" not in record and isinstance(record.get("label", record.get("cats")), list)
+        return True
+    return "annotator" not in record and isinstance(record.get("label", record.get("cats")), list)
 
 
 TOOLS = (
