@@ -23,14 +23,14 @@ class Standing:
     finished: int
 
 
-def standings(project: Project, batches: list[Batch]) -> list[Standing]:
+def standings(batches: list[Batch]) -> list[Standing]:
     def by_batch(draws: QuerySet[Draw]) -> dict[int, int]:
         return dict(draws.values_list("batch").annotate(Count("post")))
 
     draws = Draw.objects.filter(batch__in=batches)
     # A query a state, as each has its own small index.
     states = [state for state in Slot.State if state != Slot.State.DONE]
-    slots = [project.slots.filter(state=state, purpose=REGULAR).values("post") for state in states]
+    slots = [Slot.objects.filter(state=state, purpose=REGULAR, tie_break=False).values("post") for state in states]
     begun = Counter(
         Draw.objects.filter(post__in=slots[0].union(*slots[1:]), queued=True).values_list("batch", flat=True)
     )

@@ -28,7 +28,7 @@ MAX_LIVE_BATCH = 10_000
 @project_view(RESEARCHERS)
 def batch_list(request: ProjectRequest, project: Project) -> HttpResponse:
     page = paged(request, project.batches.order_by("-pk"), 25)
-    return render(request, "sampling/batches.html", {"page": page, "standings": progress.standings(project, page.rows)})
+    return render(request, "sampling/batches.html", {"page": page, "standings": progress.standings(page.rows)})
 
 
 @project_view(RESEARCHERS)
@@ -64,7 +64,7 @@ def batch_page(request: ProjectRequest, project: Project, batch_id: int) -> Http
     if pair := re.fullmatch(r"([0-9]{1,15})-([0-9]{1,15})", request.GET.get("pair", "")):
         post_ids = progress.shared_posts(batch, int(pair[1]), int(pair[2]))
         return post_list_page(request, project, post_ids, f"Posts of “{batch.name}” that this pair shares")
-    [standing] = progress.standings(project, [batch])
+    [standing] = progress.standings([batch])
     plan = plan_of(project, batch)
     report = obtain(
         request,
