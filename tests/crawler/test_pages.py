@@ -80,7 +80,7 @@ def test_pause_stops_a_running_crawl_and_resume_completes_it(project, admin, sou
     monkeypatch.setattr("annotation.jobs.running.SECONDS_BETWEEN_WRITES", -1)
     source = source_for(Forum(300))
     job = press(admin, "start_crawl", source).context["crawl"].job
-    assert job.queue == "network"
+    assert job.queue == "crawl"
     assert "being crawled already" in press(admin, "start_crawl", source).text
 
     class PausesAtTheFirstPosts(Silent):
