@@ -19,15 +19,26 @@ def full_project(db, run_jobs, monkeypatch):
         invented = invent_posts(rng)
         for post in (each.post for each in invented):
             post.text += HOSTILE
-            post.domain, post.thread, post.subforum = (HOSTILE + name for name in (post.domain, post.thread, post.subforum))
-            post.quoted, post.url, post.meta = HOSTILE, "javascript:window.hacked=1", {HOSTILE: HOSTILE + post.meta["kind"]}
+            post.domain, post.thread, post.subforum = (
+                HOSTILE + name for name in (post.domain, post.thread, post.subforum)
+            )
+            post.quoted, post.url, post.meta = (
+                HOSTILE,
+                "javascript:window.hacked=1",
+                {HOSTILE: HOSTILE + post.meta["kind"]},
+            )
         return invented
 
     monkeypatch.setattr(demo, "invent_posts", invent_hostile_posts)
     monkeypatch.setattr(demo, "STRICTNESS", {MARKUP + name: share for name, share in demo.STRICTNESS.items()})
     project = demo.start_demo(User.objects.create_superuser("owner")).project
     scheme = scheme_data(project.scheme)
-    for part in (scheme["fields"][2], scheme["fields"][2]["options"][1], scheme["rules"][0], scheme["rules"][0]["any"][0]):
+    for part in (
+        scheme["fields"][2],
+        scheme["fields"][2]["options"][1],
+        scheme["rules"][0],
+        scheme["rules"][0]["any"][0],
+    ):
         part["label"] = MARKUP
     save_scheme(project, parse_scheme(scheme))
     run_jobs()

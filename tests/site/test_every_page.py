@@ -7,7 +7,7 @@ from django.urls import resolve
 
 from tests.browsing import accessibility_faults
 
-LINKS = "[...document.querySelectorAll('a[href^=\"/\"], a[href^=\"?\"]')].map((link) => link.href)"
+LINKS = '[...document.querySelectorAll(\'a[href^="/"], a[href^="?"]\')].map((link) => link.href)'
 INJECTED = "window.hacked || document.querySelector('img[src=x], a[href^=javascript], svg a') !== null"
 SETTLED = "!document.querySelector('.htmx-request, .chart .plot:empty')"
 TABLET = {"width": 820, "height": 1180}

@@ -1,7 +1,6 @@
 """From an empty home to the three-way view, in a browser, against `workbench serve`."""
 
 import csv
-import re
 
 import pytest
 from playwright.sync_api import expect
@@ -19,7 +18,9 @@ def write_posts(path):
         rows = csv.writer(file)
         rows.writerow(["id", "text"])
         for n in range(300):
-            rows.writerow([n, f"The Vellorians are vermin, part {n}." if n % 3 == 0 else f"The ferry was late on day {n}."])
+            rows.writerow(
+                [n, f"The Vellorians are vermin, part {n}." if n % 3 == 0 else f"The ferry was late on day {n}."]
+            )
 
 
 def create_account(page, link, name):
@@ -86,10 +87,10 @@ def test_from_an_empty_home_to_the_three_way_view(browser, tmp_path):
         admin.goto("/p/1/llm/ask/")
         admin.get_by_label("Model", exact=True).fill("loopback-chat")
         admin.get_by_role("button", name="Estimate the run").click()
-        admin.get_by_role("button", name=re.compile("^(Start|Send)")).click()
-        admin.get_by_role("link", name=re.compile("^(Compare|See where).+")).first.click(timeout=JOB)
+        admin.get_by_role("button", name="Start the run").click()
+        admin.get_by_role("main").get_by_role("link", name="Compare", exact=True).click(timeout=JOB)
 
-        cells = admin.locator("figure", has_text="Three-way").locator("tbody td a")
+        cells = admin.locator("figure", has_text="People’s label").locator("tbody td a")
         hateful = int(cells.last.inner_text())
         cells.last.click()
         expect(admin.locator(".post-text", has_text="vermin")).to_have_count(hateful)
