@@ -197,7 +197,7 @@ def comparable(project: Project) -> QuerySet[Run]:
 def default_pair(project: Project, a: Run | None = None, b: Run | None = None) -> tuple[Run, Run] | None:
     """Fills in what is not given: the active or newest model against the newest LLM, else any two of one field."""
     runs = list(comparable(project))
-    firsts = [a] if a else sorted(runs, key=lambda run: (not run.active, run.kind != Run.Kind.MODEL))
+    firsts = [a] if a else sorted(runs, key=lambda run: (not run.active, run.kind == Run.Kind.LLM))
     seconds = [b] if b else sorted(runs, key=lambda run: (run.kind != Run.Kind.LLM, run.kind == Run.Kind.MODEL))
     pairs = ((first, second) for first in firsts for second in seconds)
     return next((pair for pair in pairs if pair[0] != pair[1] and pair[0].field == pair[1].field), None)

@@ -81,10 +81,11 @@ def last_spending(project: Project, model: str) -> dict[str, Any]:
     return dict(project.labellings.filter(model=model).order_by("-pk").values(*kept).first() or {})
 
 
-def download_rows(labelling: Labelling) -> Iterator[list[Sequence[Any]]]:
+def download_batches(labelling: Labelling) -> Iterator[list[Sequence[Any]]]:
     names = ("post__domain", "post__external_id", "outcome", "label", "rationale", "values", "probabilities", "reply")
     for chunk in in_chunks(labelling, *names, "problem", "input_tokens", "output_tokens"):
-        yield [(*row[1:6], as_json(row[6]), as_json(row[7]), row[8]["content"], *row[9:]) for row in chunk]
+        rows = [(*row[1:6], as_json(row[6]), as_json(row[7]), row[8]["content"], *row[9:]) for row in chunk]
+        yield list(zip(*rows, strict=True))
 
 
 def shown_for(run: Run, post_ids: Sequence[int]) -> dict[int, Shown]:

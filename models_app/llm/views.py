@@ -159,6 +159,6 @@ def resume(request: ProjectRequest, project: Project, labelling_id: int) -> Http
 @project_view(RESEARCHERS)
 def download(request: ProjectRequest, project: Project, labelling_id: int) -> FileResponse:
     found, file = get_object_or_404(project.labellings, pk=labelling_id), TemporaryFile()  # noqa: SIM115
-    FORMATS["csv"].write(file, reading.DOWNLOAD_COLUMNS, reading.download_rows(found))
+    FORMATS["csv"].write(file, reading.DOWNLOAD_COLUMNS, reading.download_batches(found))
     file.seek(0)
     return FileResponse(file, as_attachment=True, filename=f"{slugify(found) or 'llm'}-replies.csv")
