@@ -68,7 +68,9 @@ def erase(reporter: Reporter, *, project_id: int, pseudonyms: list[str]) -> dict
     for record in project.imports.filter(state=Import.State.DRAFT).exclude(upload=""):
         record.upload.delete(save=False)
         record.delete()
-    return {"summary": f"Erased {len(post_ids):,} posts with their labels and predictions, and {quotes:,} quotes."}
+    return {
+        "summary": f"Posts erased, with their labels and predictions: {len(post_ids):,}. Quotes removed: {quotes:,}."
+    }
 
 
 def _remove_quotes(project: Project, domain: str, thread: str, pseudonyms: list[str]) -> int:

@@ -37,9 +37,10 @@ MAX_VALUES = 80
 
 class UploadForm(forms.Form):
     file = forms.FileField(
+        widget=forms.FileInput({"data-max-bytes": limits.FILE_BYTES}),
         help_text="CSV, TSV, xlsx, JSON, JSON Lines, Parquet, plain text or SQLite, gzipped or not; or an export from "
         f"Label Studio, doccano or Prodigy. Up to {limits.FILE_BYTES // limits.MB // 1024} GB. "
-        "You see a preview before anything is imported."
+        "You see a preview before anything is imported.",
     )
 
 
@@ -61,6 +62,7 @@ class ColumnRow:
     name: str
     examples: list[str]
     controls: list[forms.BoundField]
+    run: forms.BoundField | None = None
 
 
 @dataclass
@@ -131,8 +133,7 @@ class MappingForm(forms.Form):
             row.controls.append(control)
         if kind == "prediction":
             name = forms.CharField(max_length=limits.NAME_CHARACTERS, label=f"Run name of {row.name}", required=False)
-            control, label.run = self._add(f"run-{place}", name, saved and saved.run or row.name)
-            row.controls.append(control)
+            row.run, label.run = self._add(f"run-{place}", name, saved and saved.run or row.name)
         return label
 
     def _values(self, field: Field) -> Iterator[ValueRow]:
@@ -171,7 +172,8 @@ class MappingForm(forms.Form):
             else:
                 if not isinstance(reading, float | list):
                     found[label_key(cell)] = cell.strip(), EMPTY if reading is None else str(reading)
-        return dict(sorted(found.items(), key=lambda item: (bool(item[1][1]), item[1][1], item[0])))
+        # Unknown values come first, then the others by code.
+        return dict(sorted(found.items(), key=lambda item: (len(item[1][1]), item[1][1], item[0])))
 
     def clean(self) -> dict[str, Any]:
         if self.clashes:

@@ -95,5 +95,5 @@ def _erase(request: ProjectRequest, traces: list[erasing.Trace]) -> HttpResponse
         if project != request.project:
             actor, detail = request.user.get_username(), f"Started to erase {', '.join(pseudonyms)}."
             AuditEntry.objects.create(project=project, actor=actor, action="erase author", detail=detail)
-    messages.success(request, f"Started to erase {sum(trace.posts for trace in traces):,} posts by one author.")
+    messages.success(request, f"Started to erase an author's posts ({sum(trace.posts for trace in traces):,}).")
     return redirect(job)

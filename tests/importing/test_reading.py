@@ -74,6 +74,10 @@ def test_header_is_found_below_a_title_without_knowing_the_text_column(read):
     assert read("My posts,,\nExported,today,\nkey,body,rating\n1,a b,0\n2,c d,1\n3,e,1\n")[0]["body"] == "a b"
 
 
+def test_a_cell_that_reads_text_is_no_header(read):
+    assert read("body,type\nhello,text\nagain,text\n")[0] == {"body": "hello", "type": "text"}
+
+
 def test_windows_letters_far_into_the_file(read):
     content = "id,text\n" + "1,plain words\n" * 40_000 + "2,Räksmörgås\n"
     assert read(content.encode("cp1252"))[-1]["text"] == "Räksmörgås"

@@ -100,7 +100,7 @@ def names_text(cells: Sequence[str], text_column: str) -> bool:
 def find_header(head: Sequence[Row], text_column: str) -> int:
     """The header's place among the first rows, below any title or export details."""
     for place, (_, cells) in enumerate(head):
-        if names_text(cells, text_column):
+        if names_text(cells, text_column) and not _is_data(head, place, text_column):
             return place
     used = [[i for i, cell in enumerate(cells) if cell.strip()] for _, cells in head]
     count, reach = median_low(map(len, used)), median_low(places[-1] for places in used)
@@ -108,6 +108,16 @@ def find_header(head: Sequence[Row], text_column: str) -> int:
         if len(places) >= count - 1 and places[-1] >= reach and not any(NUMBER.fullmatch(cell) for cell in cells):
             return place
     return 0
+
+
+def _is_data(head: Sequence[Row], place: int, word: str) -> bool:
+    """Whether a row only happens to hold the text column's name, as where a column `type` reads "text"."""
+    cells = head[place][1]
+    if not any(sum(map(bool, above)) >= sum(map(bool, cells)) for _, above in head[:place]):
+        return False
+    column = list(map(fold, cells)).index(fold(word))
+    recurs = any(names_text(below[column : column + 1], word) for _, below in head[place + 1 :])
+    return recurs or any(NUMBER.fullmatch(cell) or len(cell.split()) > 3 for cell in cells)
 
 
 def split_header(rows: Iterable[Row], text_column: str) -> tuple[list[str], Iterator[Row]]:
