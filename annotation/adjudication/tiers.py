@@ -29,7 +29,9 @@ class Tier:
 
 def tiers(project: Project) -> list[Tier]:
     main = project.scheme.main_field
-    tie, test, on_main = Q(has_tie=True), Q(post__split=TEST), Q(tied_text__contains=f'"{main.name}"')
+    # SQLite seeks in the index for `IN (1)`, but not for the bare column that `has_tie=True` compiles to.
+    tie, no_tie = Q(has_tie__in=[True]), Q(has_tie__in=[False])
+    test, on_main = Q(post__split=TEST), Q(tied_text__contains=f'"{main.name}"')
     return [
         Tier(
             "test",
@@ -52,11 +54,9 @@ def tiers(project: Project) -> list[Tier]:
             tie & ~on_main & ~test,
         ),
         Tier(
-            "settled",
-            "Disputed posts with a label",
-            "People differ, but the label stands without a decision.",
-            Q(has_tie=False),
+            "settled-test", "Disputed test posts with a label", "Models are scored against these labels.", no_tie & test
         ),
+        Tier("settled", "Other disputed posts with a label", "The label stands without a decision.", no_tie & ~test),
     ]
 
 

@@ -16,7 +16,8 @@ from tests.support import HOSTILE, make_member, make_posts, make_project, vote
 pytestmark = pytest.mark.django_db
 
 SPLITS = {
-    "settled": "test",
+    "settled": "train",
+    "settled-test": "test",
     "ties-other": "train",
     "ties": "train",
     "sent": "train",
@@ -34,6 +35,7 @@ def project():
     project.given = posts = dict(zip(SPLITS, make_posts(project, new), strict=True))
     second = {
         "settled": FINE,
+        "settled-test": FINE,
         "ties-other": {"type": 1},
         "ties": RUDE,
         "sent": FINE,
@@ -42,7 +44,7 @@ def project():
     }
     vote(project, "Anna", dict.fromkeys(posts.values(), FINE))
     vote(project, "Bo", {posts[key]: answers for key, answers in second.items()})
-    vote(project, "Cy", {posts["settled"]: RUDE})
+    vote(project, "Cy", {posts["settled"]: RUDE, posts["settled-test"]: RUDE})
     send_to_adjudication(project, [posts["sent"].pk], "The model is sure that this is hate.")
     return project
 
