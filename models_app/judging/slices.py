@@ -81,7 +81,11 @@ def matching_posts(
         keep &= column_values(judged.ids, column) == value
     rows, scores = np.flatnonzero(keep), judged.scores
     if scores is not None:
-        rows = rows[np.argsort(-scores[rows, judged.predicted[rows]], kind="stable")]
+        # The share of the way from the threshold to certainty, so that false alarms and misses are both near the top.
+        cut = 0.5 if run.threshold is None else run.threshold
+        start = np.array([1 - cut, cut])[judged.predicted[rows]] if judged.classes == 2 else 0
+        sureness = (scores[rows, judged.predicted[rows]] - start) / np.maximum(1 - start, 1e-9)
+        rows = rows[np.argsort(-sureness, kind="stable")]
     classes = names.names
     return [
         [

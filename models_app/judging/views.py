@@ -30,8 +30,7 @@ def finished(project: Project, run_id: int) -> Run:
 @project_view(RESEARCHERS)
 def run_page(request: ProjectRequest, project: Project, run_id: int) -> HttpResponse:
     run = find(project, run_id)
-    is_base = run.kind == Run.Kind.MODEL and run.training.finished and not run.published
-    if is_base or (run.published and run.field not in project.scheme.by_name):
+    if run.kind == Run.Kind.MODEL and run.training.finished and not run.published:
         return redirect("run_record", project.pk, run.pk)
     if not run.published:
         return render(request, "training/unfinished.html", run_context(run))

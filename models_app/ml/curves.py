@@ -11,7 +11,7 @@ from models_app.ml.metrics import NO_POSTS, ONE_CLASS
 TIE_CUTS = 33
 
 
-class _Ranking:
+class Ranking:
     """Posts in falling order of score. Equal scores make one step, so their order cannot matter."""
 
     def __init__(self, positive: ArrayLike, scores: ArrayLike) -> None:
@@ -36,7 +36,7 @@ class _Ranking:
 
 def average_precision(positive: ArrayLike, scores: ArrayLike) -> float:
     """The area under the precision-recall steps; NaN without a positive."""
-    return float(_Ranking(positive, scores).average_precision(np.ones((1, np.size(scores))))[0])
+    return float(Ranking(positive, scores).average_precision(np.ones((1, np.size(scores))))[0])
 
 
 def average_precision_figure(truth: ArrayLike, scores: ArrayLike, bootstrap: Bootstrap) -> Figure:
@@ -45,7 +45,7 @@ def average_precision_figure(truth: ArrayLike, scores: ArrayLike, bootstrap: Boo
     occurring = np.unique(labels)
     if len(occurring) < 2:
         return Figure.undefined(ONE_CLASS if len(labels) else NO_POSTS, len(labels))
-    rankings = [_Ranking(labels == index, table[:, index]) for index in ([1] if table.shape[1] == 2 else occurring)]
+    rankings = [Ranking(labels == index, table[:, index]) for index in ([1] if table.shape[1] == 2 else occurring)]
 
     def mean(weights: Floats) -> Floats:
         areas = np.ma.masked_invalid([ranking.average_precision(weights) for ranking in rankings])
@@ -82,13 +82,13 @@ class Curve:
 
 def precision_recall(positive: ArrayLike, scores: ArrayLike) -> Curve:
     """Needs at least one positive."""
-    ranking = _Ranking(positive, scores)
+    ranking = Ranking(positive, scores)
     return Curve(ranking.thresholds, ranking.hits / (ranking.ends + 1), ranking.hits / ranking.hits[-1])
 
 
 def best_threshold(positive: ArrayLike, scores: ArrayLike) -> float | None:
     """The threshold of the highest F1, halfway to the next lower score. None unless both classes occur."""
-    ranking = _Ranking(positive, scores)
+    ranking = Ranking(positive, scores)
     if ranking.positive.all() or not ranking.positive.any():
         return None
     best = int(np.argmax(ranking.hits / (ranking.ends + 1 + ranking.hits[-1])))

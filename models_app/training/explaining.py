@@ -18,8 +18,9 @@ from models_app.training.models import Explanation
 
 LEVELS = 3
 # In log-odds. The strongest word of a post is shown at full strength only if it moves the odds this much.
-STRONG = 0.5
-FAINT = 0.15
+STRONG = 1.0
+# Words that count for less than this share of the strongest stay plain.
+FAINT = 0.25
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Promotes runs, rolls back, and frees the space that they take."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.conf import settings
@@ -81,6 +82,11 @@ def roll_back(project: Project) -> Run | None:
     Promotion.objects.filter(run__project=project, pk__gt=previous.pk if previous else 0).delete()
     activate(project, run := previous.run if previous else None)
     return run
+
+
+def mark_stale(project: Project, fields: Iterable[str]) -> None:
+    """The scheme has changed these fields' labels, so models no longer stand for what the labels mean."""
+    project.runs.filter(kind=Run.Kind.MODEL, field__in=list(fields)).update(stale=True)
 
 
 def withdraw(run: Run) -> None:

@@ -21,7 +21,7 @@ from models_app.training.cross_validation import add_out_of_fold, cross_validate
 from models_app.training.fitting import fit_and_store
 from models_app.training.labelled import check_labels
 from models_app.training.models import Training
-from models_app.training.plan import Plan, complete, offers_out_of_fold
+from models_app.training.plan import Plan, check_field, complete, offers_out_of_fold
 from models_app.training.scoring import QUEUE, Scorer, score_labelled, score_pool
 
 TRAIN_JOB = f"{__name__}.train_job"
@@ -101,6 +101,8 @@ def carry_out(run: Run, reporter: Reporter) -> None:
     plan = Plan.of(run)
     if run.training.finished:
         return
+    if not run.artifact:
+        follow_scheme(run)
     if plan.folds:
         cross_validate(run, reporter)
     else:
@@ -110,6 +112,16 @@ def carry_out(run: Run, reporter: Reporter) -> None:
         if plan.out_of_fold:
             add_out_of_fold(run, reporter)
     finish(run, reporter)
+
+
+def follow_scheme(run: Run) -> None:
+    """The scheme may have changed while the run waited, and it is about to learn today's labels."""
+    project = run.project
+    project.refresh_from_db(fields=["scheme_version"])
+    check_field(project, Plan.of(run))
+    run.scheme_version_id, run.stale = project.scheme_version_id, False
+    run.classes = sorted(project.scheme.field(run.field).codes)
+    run.save(update_fields=["scheme_version", "stale", "classes"])
 
 
 def finish(run: Run, reporter: Reporter) -> None:

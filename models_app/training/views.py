@@ -36,7 +36,7 @@ def run_context(run: Run) -> dict[str, object]:
     return {
         "run": run,
         "plan": plan,
-        "field": run.project.scheme.by_name.get(run.field) or run.scheme_version.scheme.field(run.field),
+        "field": run.project.scheme.field(run.field),
         "can_be_active": lifecycle.can_be_active(run),
     }
 

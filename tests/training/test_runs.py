@@ -7,6 +7,7 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
+from annotation import events
 from annotation.core.errors import UserError
 from annotation.core.progress import Silent
 from annotation.jobs.services import retry_job
@@ -146,3 +147,11 @@ def test_the_download_holds_a_working_model_its_card_and_its_labels(project, cli
     assert card.startswith(r"# \<b\>mine")
     assert f"on {run.metrics['test']['n']} test posts" in card
     assert len((tmp_path / "unpacked/labels.csv").read_text().splitlines()) == 1 + 90 - len(ids(project, split="test"))
+
+
+def test_redefining_a_field_makes_its_trained_runs_stale_but_not_one_that_still_waits(project, labels, run_jobs):
+    trained, outside = train(project), imported(project, "outside", labels)
+    waiting = services.start_training(project, Plan(**WORDS))
+    events.labels_redefined.send(None, project=project, fields=["hate"])
+    run_jobs()
+    assert dict(project.runs.values_list("pk", "stale")) == {trained.pk: True, outside.pk: False, waiting.pk: False}
