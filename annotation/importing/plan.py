@@ -74,10 +74,11 @@ def complete(mapping: Mapping, table: Table, scheme: Scheme) -> Mapping:
     if unknown := mapping.columns.keys() - ROLES.keys():
         raise UserError(f"“{unknown.pop()}” is not a role for a column. The roles are: {', '.join(ROLES)}.")
     field = scheme.field(mapping.field).name if mapping.field else scheme.main_field.name
+    machines = {fold(label.column) for label in mapping.labels if label.kind == "prediction"}
     labels = [
         LabelColumn(kind=label.kind, column=column, field=label.field or field, run=label.run)
         for label in mapping.labels
-        for column in _matching(table.columns, label)
+        for column in _matching(table.columns, label, machines)
     ]
     done = mapping.model_copy(
         update={
@@ -90,17 +91,20 @@ def complete(mapping: Mapping, table: Table, scheme: Scheme) -> Mapping:
     if not mapping.explicit:
         _imply_labels(done, table, scheme)
         _imply_roles(done, table)
-        done.ignored += [name for name in table.columns if UNNAMED.fullmatch(name) and _free(done, table, name)]
+        # As metadata, annotators' names would pass into every export.
+        unwanted = [*filter(UNNAMED.fullmatch, table.columns), "annotator"]
+        done.ignored += [column for name in unwanted if (column := _free(done, table, name))]
     done.columns = {role: name for role, name in done.columns.items() if name}
     done.explicit = True
     return done
 
 
-def _matching(columns: list[str], label: LabelColumn) -> list[str]:
+def _matching(columns: list[str], label: LabelColumn, machines: set[str]) -> list[str]:
+    """A glob passes over the columns of predictions: a machine never counts as a person."""
     if found := find_column(columns, label.column, required=label.kind != "rater"):
         return [found]
     if matches := [column for column in columns if fnmatchcase(fold(column), fold(label.column))]:
-        return matches
+        return [column for column in matches if fold(column) not in machines]
     raise UserError(f"No column matches “{label.column}”. The columns are: {_listed(columns)}.")
 
 

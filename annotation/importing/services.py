@@ -23,7 +23,7 @@ from annotation.importing.models import Import
 from annotation.importing.plan import make_plan
 from annotation.importing.reading import open_table
 from annotation.importing.staging import Stage, UnknownLabels
-from annotation.importing.undoing import revert
+from annotation.importing.undoing import revert, take_turn
 from annotation.jobs.running import run_here
 from annotation.jobs.services import start_job
 from annotation.models import Job, Project
@@ -115,9 +115,9 @@ def _import(record: Import, path: Path, reporter: Reporter) -> None:
         with open_table(path, record.file_name, mapping.read_options()) as table:
             stage = Stage(table, make_plan(mapping, table, record.project.scheme), spool)
             stage.fill(reporter)
+        take_turn(record, reporter)
         loader = Loader(record, stage, reporter)
         loader.check()
-        record.move(State.WRITING, State.CHECKING)
         loader.load()
     posts = len(np.unique(loader.post_ids))
     counts = {"existing": posts - loader.counts["created"], "empty": len(stage.empty_rows)}
@@ -140,6 +140,8 @@ def _notes(record: Import, loader: Loader, posts: int) -> Iterator[str]:
     if empty := stage.empty_rows:
         listed = ", ".join(map(str, empty[:10])) + ", …" * (len(empty) > 10)
         yield f"Left out for having no text: {stage.table.unit.lower()} {listed}."
+    if raters := plan.labels("rater"):
+        yield f"Annotators: {', '.join(rater.column for rater in raters[:40])}."
     if plan.metadata:
         yield f"Kept as metadata: {', '.join(plan.metadata[:40])}."
     if example := stage.reader.times.first_undecided:

@@ -1,17 +1,18 @@
 """Takes an import back: on request, or by itself when it stopped half way."""
 
+import time
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from annotation import predictions
+from annotation import predictions, sql
 from annotation.core.chunks import chunked
 from annotation.core.errors import UserError
 from annotation.core.progress import Reporter
 from annotation.importing.models import Change, Import
-from annotation.jobs.services import start_job
+from annotation.jobs.services import fail_silent_jobs, start_job
 from annotation.labels import refresh_labels
 from annotation.models import Adjudication, Annotation, Gold, Job, Post, Revision, Skip
 from annotation.posts import delete_posts
@@ -74,14 +75,36 @@ def clear_interrupted() -> None:
 
 def undo(reporter: Reporter, *, import_id: int, then: str) -> dict[str, Any]:
     record = Import.objects.get(pk=import_id)
-    removed = revert(record, reporter)
-    record.move(then, State.UNDOING)
-    summary = f"Took back “{record}”: {removed:,} posts were removed, and its labels."
-    return {"summary": summary, "url": record.get_absolute_url(), "link": "See the import"}
+    if record.state == State.UNDOING:
+        revert(record, reporter)
+        record.move(then, State.UNDOING)
+    return {"summary": f"Took back “{record}”.", "url": record.get_absolute_url(), "link": "See the import"}
 
 
-def revert(record: Import, reporter: Reporter) -> int:
-    """Removes what the import added and returns the number of posts. One that somebody has just judged stays."""
+def take_turn(record: Import, reporter: Reporter) -> None:
+    """Lets one import write at a time. Otherwise it could count on posts that an interrupted one then takes back."""
+    busy = record.project.imports.filter(state__in=[State.WRITING, State.UNDOING]).exclude(pk=record.pk)
+    while True:
+        fail_silent_jobs()
+        with transaction.atomic():
+            sql.lock(record.project)
+            if not (other := busy.select_related("job").first()):
+                record.move(State.WRITING, State.CHECKING)
+                return
+        if other.job and other.job.state == Job.State.RUNNING:
+            reporter.progress(0, 0, f"Waiting for the import of {other}")
+            time.sleep(0.5)
+        else:
+            other.move(State.UNDOING, State.WRITING)
+            undo(
+                reporter,
+                import_id=other.pk,
+                then=other.job.params.get("then", State.DRAFT) if other.job else State.DRAFT,
+            )
+
+
+def revert(record: Import, reporter: Reporter) -> None:
+    """Removes what the import added. A post that somebody has just judged stays."""
     project = record.project
     predictions.store().delete_imported_runs(project, record.origin)
     post_ids = list(_own_posts(record).values_list("pk", flat=True))
@@ -100,7 +123,6 @@ def revert(record: Import, reporter: Reporter) -> int:
             _restore(record, changes)
     # Raters from files who are left with nothing.
     project.annotators.filter(user=None, annotations=None, skips=None, slots=None, batches=None).delete()
-    return len(post_ids) - _own_posts(record).count()
 
 
 def _restore(record: Import, changes: list[Change]) -> None:

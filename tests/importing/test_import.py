@@ -50,6 +50,19 @@ def test_no_answer_is_never_not_hate(project, load):
     assert list(stored) == [(None, "refused"), (None, "failed"), (0, "labelled")]
 
 
+def test_a_glob_never_takes_a_machine_for_a_person(project, load):
+    load(
+        project,
+        "id,text,label_1,label_gpt,annotator\n1,a,1,0,Kim\n",
+        "--raters",
+        "label_*",
+        "--prediction",
+        "g=label_gpt",
+    )
+    assert list(judgements(project)) == [("1", "label_1", 1)]
+    assert project.posts.get().meta == {}
+
+
 def test_a_persons_nth_row_is_round_n(project, load, monkeypatch):
     monkeypatch.setattr("annotation.importing.staging.BATCH_ROWS", 2)
     content = "id,text,who,hate\n1,a,ann,1\n1,a,bo,0\n2,b,ann,0\n1,a,ann,0\n"

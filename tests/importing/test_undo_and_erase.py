@@ -1,6 +1,9 @@
+from datetime import timedelta
+
 import pytest
 from django.core.files.base import ContentFile
 from django.urls import reverse
+from django.utils import timezone
 
 from annotation.core.errors import UserError
 from annotation.exporting.services import Order, start_export
@@ -75,6 +78,17 @@ def test_a_killed_import_is_cleared_away(project, load, run_jobs):
     run_jobs()
     assert state(project) == ([], {}, {}, (0, 0, 0, 0))
     assert project.imports.get().state == "draft"
+
+
+def test_importing_again_after_a_kill_loses_nothing_to_the_clearing(project, load, run_jobs):
+    load(project, CONTENT, *LABELLED)
+    before = state(project)
+    project.imports.update(state=Import.State.WRITING)
+    project.jobs.update(state=Job.State.RUNNING, heartbeat=timezone.now() - timedelta(minutes=5))
+    assert load(project, CONTENT, *LABELLED)["created"] == 5
+    undoing.clear_interrupted()
+    run_jobs()
+    assert state(project) == before
 
 
 def test_erasing_an_author_everywhere(project, load, client_as, run_jobs, settings):

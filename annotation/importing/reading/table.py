@@ -99,9 +99,9 @@ def names_text(cells: Sequence[str], text_column: str) -> bool:
 
 def find_header(head: Sequence[Row], text_column: str) -> int:
     """The header's place among the first rows, below any title or export details."""
-    for place, (_, cells) in enumerate(head):
-        if names_text(cells, text_column) and not _is_data(head, place, text_column):
-            return place
+    named = next((place for place, (_, cells) in enumerate(head) if names_text(cells, text_column)), None)
+    if named is not None and not _is_data(head, named, text_column):
+        return named
     used = [[i for i, cell in enumerate(cells) if cell.strip()] for _, cells in head]
     count, reach = median_low(map(len, used)), median_low(places[-1] for places in used)
     for place, (places, (_, cells)) in enumerate(zip(used[:10], head, strict=False)):
