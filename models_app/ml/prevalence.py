@@ -12,6 +12,7 @@ from scipy import special
 
 TAIL = 0.025
 MIN_UNITS = 5
+ANSWERED = 0.9  # the rest of a stretch may still be with an annotator
 # The model's gain in precision counts half when the rarer class has this many labels: fewer say little about it.
 GAIN_HALF_TRUST = 10
 
@@ -20,11 +21,11 @@ GAIN_HALF_TRUST = 10
 class Sample:
     """Posts drawn at random from a frame. Every array has one entry a post."""
 
-    labels: np.ndarray  # 1, 0, or NaN for "not applicable", which stays out of the denominator
+    # 1 or 0; a tie's share of the votes; or NaN for "not applicable", which stays out of the denominator.
+    labels: np.ndarray
     scores: np.ndarray
     weights: np.ndarray  # proportional to the inverse of the inclusion probability
     units: np.ndarray  # what was drawn: a number a post, or the thread where threads were drawn
-    unsettled: np.ndarray  # True where annotators tie; the label is then ignored
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Frame:
     size: int
     mean_score: float
     known: int = 0
-    known_positives: int = 0
+    known_positives: float = 0
 
 
 @dataclass(frozen=True)
@@ -47,16 +48,18 @@ class Estimate:
 
 
 def estimate(sample: Sample, frame: Frame) -> Estimate:
-    """The share of positives with its 95% interval. A tie counts half, and the interval allows for either outcome."""
-    if not sample.unsettled.any():
+    """The share of positives with its 95% interval. The interval allows for every open label going either way."""
+    is_open = (sample.labels > 0) & (sample.labels < 1)
+    if not is_open.any():
         return _estimate_settled(sample, frame)
     lowest, highest = (
-        _estimate_settled(replace(sample, labels=np.where(sample.unsettled, outcome, sample.labels)), frame)
+        _estimate_settled(replace(sample, labels=np.where(is_open, outcome, sample.labels)), frame)
         for outcome in (0.0, 1.0)
     )
     if lowest.value is None or highest.value is None:
         return lowest
-    return replace(lowest, value=(lowest.value + highest.value) / 2, high=highest.high)
+    leaning = float(np.average(sample.labels[is_open], weights=sample.weights[is_open]))
+    return replace(lowest, value=lowest.value + leaning * (highest.value - lowest.value), high=highest.high)
 
 
 def _estimate_settled(sample: Sample, frame: Frame) -> Estimate:
@@ -76,7 +79,7 @@ def _estimate_settled(sample: Sample, frame: Frame) -> Estimate:
     return Estimate(value, low, high, effective_size=size)
 
 
-def _census(positives: int, total: int) -> Estimate:
+def _census(positives: float, total: int) -> Estimate:
     if not total:
         return Estimate(None, reason="The field applies to none of these posts.")
     return Estimate(positives / total, positives / total, positives / total, effective_size=total)
@@ -150,6 +153,12 @@ def drawn_by_thread(sample_threads: np.ndarray, frame_threads: np.ndarray) -> bo
         return False
     expected = pairs(frame_threads) * drawn * (drawn - 1) / (size * (size - 1))
     return pairs(sample_threads) > 1.2 * expected + 5 * expected**0.5 + 2
+
+
+def answered_stretch(answered: np.ndarray) -> int:
+    """How far annotators have come through posts in random order: that stretch is a sample, later labels are not."""
+    complete = answered & (np.cumsum(answered) >= ANSWERED * np.arange(1, len(answered) + 1))
+    return int(np.flatnonzero(complete)[-1]) + 1 if complete.any() else 0
 
 
 def sample_size(margin: float, share: float, population: int) -> int:

@@ -9,14 +9,13 @@ from models_app.ml.prevalence import Frame, Sample, clopper_pearson, drawn_by_th
 DRAWS = 300
 
 
-def sample_of(labels, scores=None, weights=None, units=None, unsettled=None):
+def sample_of(labels, scores=None, weights=None, units=None):
     labels = np.asarray(labels, dtype=float)
     return Sample(
         labels,
         np.zeros(len(labels)) if scores is None else np.asarray(scores),
         np.ones(len(labels)) if weights is None else weights,
         np.arange(len(labels)) if units is None else units,
-        np.zeros(len(labels), dtype=bool) if unsettled is None else unsettled,
     )
 
 
@@ -94,8 +93,8 @@ def test_a_census_is_exact_and_known_labels_count():
 
 
 def test_ties_widen_the_interval_to_both_outcomes():
-    found = estimate(sample_of([1, 0, 0, 0], unsettled=np.array([False, False, False, True])), Frame(4, 0.5))
-    assert (found.low, found.high) == (0.25, 0.5)
+    found = estimate(sample_of([1, 0, 0, 0.5]), Frame(4, 0.5))
+    assert (found.low, found.value, found.high) == (0.25, 0.375, 0.5)
 
 
 def test_too_few_draws_give_a_reason():
@@ -106,7 +105,9 @@ def test_too_few_draws_give_a_reason():
 
 @settings(max_examples=100, derandomize=True, deadline=None)
 @given(
-    st.lists(st.tuples(st.sampled_from([0, 1, np.nan]), st.floats(0, 1), st.floats(1, 50)), min_size=1, max_size=30),
+    st.lists(
+        st.tuples(st.sampled_from([0, 1, 0.5, np.nan]), st.floats(0, 1), st.floats(1, 50)), min_size=1, max_size=30
+    ),
     st.floats(0, 1),
     st.integers(0, 1000),
 )

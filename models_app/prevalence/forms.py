@@ -1,0 +1,46 @@
+from typing import Any
+
+from django import forms
+
+from annotation.browse.filters import UNNAMED
+from annotation.display.forms import PercentField
+from annotation.models import Project
+from annotation.posts import domains
+from models_app.ml.prevalence import sample_size
+from models_app.predictions import published
+
+MARGINS = (0.05, 0.03, 0.02, 0.01)
+
+
+class ScopeForm(forms.Form):
+    domain = forms.ChoiceField(required=False)
+
+    def __init__(self, project: Project, data: Any) -> None:
+        super().__init__(data)
+        names = [name or UNNAMED for name in domains(project)]
+        self.fields["domain"].choices = [("", "All"), *((name, name) for name in names)]  # type: ignore[attr-defined]
+
+    def clean_domain(self) -> str | None:
+        name = self.cleaned_data["domain"]
+        return "" if name == UNNAMED else name or None
+
+
+class ChoiceForm(ScopeForm):
+    run = forms.ModelChoiceField(None, empty_label=None)
+    field_order = ["run", "domain"]
+
+    def __init__(self, project: Project, data: Any) -> None:
+        super().__init__(project, data)
+        run: Any = self.fields["run"]
+        run.queryset = published(project).filter(field__in=list(project.scheme.by_name))
+        run.label_from_instance = lambda each: f"{each.name} ({each.field})"
+
+
+class SampleForm(ScopeForm):
+    margin = PercentField(low=0.1, high=25)
+    share = PercentField(low=0.1, high=50)
+
+
+def sizes_for(share: float, posts: int) -> list[tuple[str, int]]:
+    """(margin in points, sample size)"""
+    return [(f"{100 * margin:g}", sample_size(margin, share, posts)) for margin in MARGINS]

@@ -1,0 +1,83 @@
+"""Two ways to a sample that can carry an estimate: queue one, or declare that imported labels are one."""
+
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Exists, Max, OuterRef, Q
+
+from annotation.browse.filters import UNNAMED, PostFilter
+from annotation.core.errors import UserError
+from annotation.models import Annotation, Batch, Gold, Job, Project
+from annotation.posts import domains
+from annotation.sampling.methods import MAX_BATCH, Design, Sample
+from annotation.sampling.services import Plan, start_drawing, store_batch
+from models_app.ml.prevalence import sample_size
+from models_app.prevalence.design import DECLARED
+from models_app.prevalence.services import check_domain
+
+# A sample is planned for at least this share: a model that finds less may be missing the rest.
+LOWEST_GUESS = 0.05
+
+
+def within(domain: str | None) -> PostFilter:
+    return PostFilter() if domain is None else PostFilter(domain=domain or UNNAMED)
+
+
+def planning_share(figures: dict[str, Any]) -> float:
+    """The share to size a sample for: of the estimates, or else the raw counts, the one nearest a half."""
+    pairs = zip(figures["estimates"], figures["counted"], strict=True)
+    guesses = [counted if found["value"] is None else found["value"] for found, counted in pairs]
+    return max(LOWEST_GUESS, *(0.5 if guess is None else min(guess, 1 - guess) for guess in guesses))
+
+
+def queue_sample(project: Project, domain: str | None, *, margin: float, share: float, user: User) -> tuple[Job, int]:
+    """Returns the job that draws it, and its size."""
+    check_domain(project, domain)
+    posts = sum(tally.posts for tally in project.tallies.all() if domain in (None, tally.domain))
+    size = min(sample_size(margin, share, posts), MAX_BATCH)
+    # A new seed, so that a second sample adds posts to the first.
+    seed = (project.batches.aggregate(last=Max("pk"))["last"] or 0) + 1
+    name = f"Prevalence sample, ±{100 * margin:g} points"
+    design = Design("random", size=size, seed=seed)
+    return start_drawing(project, design, name=name, among=within(domain), plan=Plan(), user=user), size
+
+
+def has_imported_labels(project: Project) -> bool:
+    return Gold.objects.filter(project=project).exists() or project.annotators.filter(user=None).exists()
+
+
+@transaction.atomic
+def declare_random(project: Project, domain: str | None, user: User | None = None) -> int:
+    """Records each domain's imported labels as a random batch of its posts. Returns how many labels those are."""
+    check_domain(project, domain)
+    votes = Annotation.objects.filter(post=OuterRef("pk")).exclude(origin="")
+    declared = 0
+    for name in domains(project) if domain is None else [domain]:
+        among = within(name)
+        posts = among.posts(project)
+        imported = posts.filter(Q(gold__isnull=False) | Exists(votes))
+        project.batches.filter(method=DECLARED, parameters__filter=among.query()).delete()
+        if ids := list(imported.order_by("lottery").values_list("pk", flat=True)):
+            store_declaration(project, among, ids, posts.count(), user)
+            declared += len(ids)
+    if not declared:
+        raise UserError("These posts have no imported labels to declare.")
+    return declared
+
+
+def store_declaration(project: Project, among: PostFilter, ids: list[int], frame: int, user: User | None) -> None:
+    parameters = {
+        "filter": among.query(),
+        "description": "Imported labels that were declared a random sample of their domain.",
+        "representative": True,
+        "by_model": False,
+        "newest": project.posts.aggregate(last=Max("pk"))["last"],
+    }
+    name = "Declared random" + (
+        "" if among.domain == UNNAMED or not among.domain.isprintable() else f": {among.domain}"
+    )
+    batch = Batch(project=project, name=name[:200], method=DECLARED, parameters=parameters)
+    store_batch(batch, Sample([(pk, len(ids) / frame) for pk in ids], frame), Plan(), user)
+    # They are labelled already, so the queue has nothing to do.
+    batch.draws.update(queued=True)
