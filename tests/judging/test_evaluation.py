@@ -98,7 +98,7 @@ def test_results_by_column_show_a_group_that_is_flagged_unfairly(project, client
 
 def test_highlighting_keeps_every_character_and_keeps_markup_as_text(project, client_as, run_jobs):
     fill(project)
-    post = make_posts(project, [NewPost("h", f"{HOSTILE} vermin  expel", split="test")])[0]
+    post = make_posts(project, [NewPost("h", f"{HOSTILE}  vermin", split="test")])[0]
     gold(project, [post], [0])
     run, client = train(project), client_as(project, "researcher")
     url = reverse("run_posts", args=[project.pk, run.pk]) + "?wrong=1"

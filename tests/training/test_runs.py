@@ -1,7 +1,11 @@
 import errno
 import io
 import shutil
+import signal
+import subprocess
+import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 from django.urls import reverse
@@ -10,7 +14,7 @@ from django.utils import timezone
 from annotation import events
 from annotation.core.errors import UserError
 from annotation.core.progress import Silent
-from annotation.jobs.services import retry_job
+from annotation.jobs.services import SILENCE, fail_silent_jobs, retry_job
 from annotation.models import Job, Worker
 from models_app.ml import estimator
 from models_app.ml.registry import load_estimator
@@ -155,3 +159,32 @@ def test_redefining_a_field_makes_its_trained_runs_stale_but_not_one_that_still_
     events.labels_redefined.send(None, project=project, fields=["hate"])
     run_jobs()
     assert dict(project.runs.values_list("pk", "stale")) == {trained.pk: True, outside.pk: False, waiting.pk: False}
+
+
+KILLED_WHILE_SAVING = """
+import django, os, signal
+from django.core.management import call_command
+from models_app.ml import estimator
+
+write_state = estimator.write_state
+estimator.write_state = lambda *arguments: (write_state(*arguments), os.kill(os.getpid(), signal.SIGKILL))
+os.environ["DJANGO_SETTINGS_MODULE"] = "workbench.settings"
+django.setup()
+call_command("train", "binary project", "--recipe=majority")
+"""
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_killed_training_is_never_used_and_trying_again_finishes_it(project, run_jobs, settings):
+    settings.MEDIA_ROOT = settings.WORKBENCH_HOME / "files"
+    child = subprocess.run([sys.executable, "-c", KILLED_WHILE_SAVING], cwd=Path(__file__).parents[2])
+    run = project.runs.get()
+    assert child.returncode == -signal.SIGKILL
+    assert any(artifacts.local_folder(artifacts.storage_name(run)).iterdir())
+    assert (run.artifact, published(project).count(), active_run(project)) == ("", 0, None)
+    project.jobs.update(heartbeat=timezone.now() - 2 * SILENCE)
+    fail_silent_jobs()
+    retry_job(run.job)
+    run_jobs()
+    assert active_run(project).predictions.count() == 90
+    assert scoring.Scorer(active_run(project)).predict(["anything"])
