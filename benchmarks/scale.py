@@ -1,0 +1,142 @@
+"""Times every page, API route and command on a project of a given size, and save-and-next while heavy jobs run.
+
+Set DATABASE_URL to an empty PostgreSQL database to measure that in place of SQLite.
+"""
+
+import os
+import re
+import statistics
+import subprocess
+import time
+from html import unescape
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qs, urljoin, urlsplit
+
+from benchmarks.annotate import timed_answers
+from benchmarks.annotator import Annotator
+from benchmarks.support import WORKBENCH, corpus, open_home, parser, report, scratch_home, server, session_cookie
+
+NAME = "scale"
+LINK = re.compile(r'(?:href|hx-get)="([/?][^"]*)"')
+PAGE_LIMIT_MS = 300
+COMMANDS = [
+    ["agreement", NAME],
+    ["compare", NAME, "ngram", "ngram-2"],
+    ["prevalence", NAME, "ngram"],
+    ["export_data", NAME, "annotations", "--format=csv", "-o", os.devnull],
+    ["export_data", NAME, "labels", "--format=csv", "-o", os.devnull],
+]
+
+
+def time_pages(project: Any) -> None:
+    """Follows links, to one page for each view and set of parameters. Each is timed on its first and second visit."""
+    from django.db import connection
+    from django.test import Client
+    from django.test.utils import CaptureQueriesContext
+    from django.urls import resolve
+
+    client = Client(headers={"host": "localhost"})
+    client.cookies.load(session_cookie("admin"))
+    prefix = f"/p/{project.pk}/"
+    waiting, seen, times = [prefix, f"{prefix}posts/?q=moslim&label=hate:1"], set(), []
+    while waiting:
+        url = urlsplit(waiting.pop(0))
+        kind = (resolve(url.path).url_name, *sorted(parse_qs(url.query)))
+        if kind in seen or "download" in url.path:
+            continue
+        seen.add(kind)
+        visits = []
+        for _ in range(2):
+            with CaptureQueriesContext(connection) as queries:
+                started = time.perf_counter()
+                response = client.get(url.geturl())
+                visits.append(1000 * (time.perf_counter() - started))
+        assert response.status_code < 400, url
+        times.append(visits)
+        if max(visits) > PAGE_LIMIT_MS / 2 or len(queries) > 40:
+            print(
+                f"  {visits[0]:7.0f} ms, then {visits[1]:5.0f} ms, {len(queries):3} queries  {url.geturl()[:110]}",
+                flush=True,
+            )
+        links = [] if response.streaming else LINK.findall(response.text)
+        waiting += [link for found in links if (link := urljoin(url.path, unescape(found))).startswith(prefix)]
+    for visit, milliseconds in zip(("first", "second"), zip(*times, strict=True), strict=True):
+        report(f"{len(times)} pages, {visit} visit: median", statistics.median(milliseconds), "ms")
+        report(f"{len(times)} pages, {visit} visit: slowest", max(milliseconds), "ms", str(PAGE_LIMIT_MS))
+        report(
+            f"{len(times)} pages, {visit} visit: over the limit",
+            sum(ms > PAGE_LIMIT_MS for ms in milliseconds),
+            "pages",
+            "0",
+        )
+    project.jobs.filter(state="queued").delete()
+    project.stored_reports.all().delete()
+
+
+def time_commands(project: Any) -> None:
+    for command in COMMANDS:
+        started = time.perf_counter()
+        subprocess.run([*WORKBENCH, *command], check=True, capture_output=True)
+        report(f"workbench {' '.join(command[:3])}", time.perf_counter() - started, "s")
+
+
+def time_answers(project: Any, shared: Path, home: Path) -> None:
+    from benchmarks.forum import Forum, LoopbackServer
+
+    def measure(title: str, count: int, target: str) -> None:
+        seconds = timed_answers(person, project.scheme, count)
+        report(f"Save and next{title}, p50", 1000 * statistics.median(seconds), "ms")
+        report(f"Save and next{title}, p95", 1000 * statistics.quantiles(seconds, n=20)[-1], "ms", target)
+
+    stamp = str(time.time_ns())
+    (home / "more.txt").write_text("\n".join(f"{' '.join(text.split())} {stamp}" for text in corpus(shared, 200_000)))
+    with server("--no-workers") as url, LoopbackServer(Forum(100_000).respond) as forum:
+        person = Annotator(url, project.pk, session_cookie("a0"))
+        measure("", 300, "")
+        heavy = [
+            ["import_data", NAME, str(home / "more.txt")],
+            ["crawl", NAME, forum.url, "--engine=phpbb", "--delay=0"],
+            ["train", NAME, "--recipe=ngram"],
+        ]
+        environment = os.environ | {"WORKBENCH_ALLOW_PRIVATE_ADDRESSES": "1"}
+        jobs = [
+            subprocess.Popen([*WORKBENCH, *command], env=environment, stderr=subprocess.DEVNULL) for command in heavy
+        ]
+        while not project.posts.filter(
+            pk__gte=project.posts.latest("pk").pk - 5000, origin__startswith="import"
+        ).exists():
+            assert all(job.poll() is None for job in jobs), "a job ended early"
+            time.sleep(0.5)
+        measure(" during an import, a crawl and training", 400, "100")
+        for job in jobs:
+            job.terminate()
+            job.wait()
+
+
+def main() -> None:
+    options = parser(__doc__)
+    options.add_argument("--posts", type=int, default=1000)
+    options.add_argument("--home", type=Path, help="keeps the project here, and reuses it")
+    options.add_argument("--parts", nargs="*", default=["pages", "commands", "answers"])
+    arguments = options.parse_args()
+    home = arguments.home or scratch_home()
+    open_home(home)
+    from annotation.models import Project
+    from benchmarks.large_project import build
+    from tests.support import make_member
+
+    project = Project.objects.filter(name=NAME).first()
+    if not project:
+        project = build(arguments.shared, NAME, arguments.posts)
+        make_member(project, "admin")
+    if "pages" in arguments.parts:
+        time_pages(project)
+    if "commands" in arguments.parts:
+        time_commands(project)
+    if "answers" in arguments.parts:
+        time_answers(project, arguments.shared, home)
+
+
+if __name__ == "__main__":
+    main()
