@@ -104,7 +104,6 @@ def copy_block(copy: int, posts: int, annotations: int) -> None:
 def copy_rows(label: str, where: str, changed: dict[str, str]) -> None:
     table = apps.get_model(label)._meta
     columns = [field.column for field in table.concrete_fields if field.column != "id" or "id" in changed]
-    names, values = [f'"{column}"' for column in columns], [changed.get(column, f'"{column}"') for column in columns]
-    sql.execute(
-        f"INSERT INTO {table.db_table} ({', '.join(names)}) SELECT {', '.join(values)} FROM {table.db_table} WHERE {where}"
-    )
+    names = ", ".join(f'"{column}"' for column in columns)
+    values = ", ".join(changed.get(column, f'"{column}"') for column in columns)
+    sql.execute(f"INSERT INTO {table.db_table} ({names}) SELECT {values} FROM {table.db_table} WHERE {where}")
