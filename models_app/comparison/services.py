@@ -6,10 +6,9 @@ from typing import Any
 from urllib.parse import urlencode
 
 import numpy as np
-from django.db.models import F, QuerySet
+from django.db.models import Aggregate, F, QuerySet, TextField
 from django.urls import reverse
 
-from annotation import sql
 from annotation.browse.filters import UNNAMED
 from annotation.core.bootstrap import Ints
 from annotation.core.errors import UserError
@@ -150,13 +149,21 @@ def _compared(project: Project, a: Run, b: Run, filters: Filters, stamps: object
     return Comparison(project, a, b, filters, field, table, post_ids[kept], out_of_fold, left_out, on_ties)
 
 
+class Joined(Aggregate):
+    """A column of numbers as one text. Building 100,000 rows in Python costs as much as finding them."""
+
+    function = "GROUP_CONCAT"
+    output_field = TextField()
+
+    def as_postgresql(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        return self.as_sql(compiler, connection, template="STRING_AGG((%(expressions)s)::text, ',')", **extra)
+
+
 def human_labels(project: Project, field: Field, filters: Filters) -> tuple[Ints, Ints]:
     """The ids of the labelled and the tied posts, in order, and their class indices."""
     labels = project.labels.filter(**filters.where("post__"))
-    # One number a row: building the rows is most of the cost of reading them.
-    packed = labels.annotate(both=F("post_id") * CODES + label_code(field.name, "values")).values_list("both")
-    numbers = [number for (number,) in sql.rows(*packed.query.sql_with_params()) if number is not None]
-    post_ids, codes = np.divmod(np.array(numbers, dtype=np.int64), CODES)
+    packed = labels.aggregate(all=Joined(F("post_id") * CODES + label_code(field.name, "values")))["all"]
+    post_ids, codes = np.divmod(np.fromstring(packed or "", dtype=np.int64, sep=","), CODES)
     ties = np.array(
         tied_posts(project, field.name).filter(**filters.where()).values_list("pk", flat=True), dtype=np.int64
     )
