@@ -33,7 +33,7 @@ TIME = list(layout.POST_COLUMNS).index("time")
 
 def _times(times: Sequence[datetime | None]) -> list[str | None]:
     """The database gives UTC, with or without saying so."""
-    return [time and time.isoformat().removesuffix("+00:00") + "Z" for time in times]
+    return [time.isoformat().removesuffix("+00:00") + "Z" if time else None for time in times]
 
 
 def _compact(answers: str | None) -> str | None:

@@ -1,6 +1,7 @@
 """Finds the rows that speak of the same post, in a few bytes a row, so that no file needs to fit in memory."""
 
 from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,23 +10,15 @@ from numpy.typing import NDArray
 Indices = NDArray[np.int32]
 
 
-class Hashes(array):  # type: ignore[type-arg]
-    """A growing list of 64-bit hashes. Among four million, two collide about once in a million files."""
-
-    def __new__(cls) -> "Hashes":
-        return super().__new__(cls, "q")
-
-    def numbers(self) -> NDArray[np.int64]:
-        return np.frombuffer(self, dtype=np.int64)
-
-
 @dataclass(frozen=True)
 class Repeats:
     first: Indices  # for each entry, the first entry with its key
     occurrence: Indices  # 1 for that first entry, 2 for the next, and so on
 
     @classmethod
-    def of(cls, keys: NDArray[np.int64]) -> "Repeats":
+    def of(cls, hashes: Sequence[int]) -> "Repeats":
+        """From 64-bit hashes. Among four million, two collide about once in two million files."""
+        keys = np.asarray(hashes, dtype=np.int64)
         order = np.argsort(keys, kind="stable").astype(np.int32)
         places = np.arange(len(keys), dtype=np.int32)
         opens = np.ones(len(keys), dtype=bool)
@@ -40,7 +33,7 @@ class Claims:
     """What rows say about keys. Two rows must not say different things about one key."""
 
     def __init__(self) -> None:
-        self.rows, self.keys, self.values = array("I"), Hashes(), Hashes()
+        self.rows, self.keys, self.values = array("I"), array("q"), array("q")
 
     def add(self, row: int, key: int, value: int) -> None:
         self.rows.append(row)
@@ -49,6 +42,6 @@ class Claims:
 
     def first_conflict(self) -> tuple[int, int] | None:
         """The first two rows that contradict each other."""
-        first, values = Repeats.of(self.keys.numbers()).first, self.values.numbers()
+        first, values = Repeats.of(self.keys).first, np.asarray(self.values)
         differing = np.flatnonzero(values != values[first])
         return (self.rows[first[differing[0]]], self.rows[differing[0]]) if len(differing) else None

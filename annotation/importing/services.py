@@ -35,7 +35,7 @@ COUNTS = ("created", "existing", "annotations", "empty")
 State = Import.State
 
 
-def receive(project: Project, file: File, user: User | None = None) -> Import:  # type: ignore[type-arg]
+def receive(project: Project, file: File, user: User | None = None) -> Import:
     """Keeps an uploaded file until it is imported."""
     limits.check_size(file.size, limits.FILE_BYTES, "The file")
     name = storable(Path(file.name or "upload").name)

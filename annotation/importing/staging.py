@@ -14,7 +14,7 @@ from annotation.core.errors import UserError
 from annotation.core.progress import Reporter
 from annotation.importing.entries import Entry, EntryReader, same_text_key
 from annotation.importing.labels import UnknownLabel, likely_code
-from annotation.importing.ledger import Claims, Hashes, Repeats
+from annotation.importing.ledger import Claims, Repeats
 from annotation.importing.plan import Plan
 from annotation.importing.reading.table import Row, Table
 from annotation.importing.times import Undecided
@@ -46,7 +46,7 @@ class Stage:
         self.unknown: dict[str, dict[str, str]] = defaultdict(dict)
         self.first_unknown = ""
         self.texts, self.golds, self.forecasts = Claims(), Claims(), Claims()
-        self.judges = Hashes()
+        self.judges = array("q")
 
     def __len__(self) -> int:
         return len(self.texts.rows)
@@ -72,8 +72,8 @@ class Stage:
             self.date_order = self.reader.times.order()
         except CellError as error:
             raise UserError(f"Column “{self.plan.mapping.columns['time']}”: {error}.") from None
-        self.occurrence = Repeats.of(self.texts.keys.numbers()).occurrence
-        self.rounds = Repeats.of(self.judges.numbers()).occurrence
+        self.occurrence = Repeats.of(self.texts.keys).occurrence
+        self.rounds = Repeats.of(self.judges).occurrence
 
     def _read(self, row: Row) -> Entry | None:
         try:

@@ -140,7 +140,7 @@ class LabelStore:
         skips = [(pk, self.raters.get(person), now) for pk, person in found.skips]
         sql.insert_rows(Skip, ["post_id", "annotator_id", "created"], skips)
         self._log_changes(found, fresh)
-        refresh_labels(self.project, {*found.gold, *(change[0] for change in (*found.added, *found.revised))})
+        refresh_labels(self.project, {*found.gold, *(pk for pk, _ in found.added), *(pk for pk, _, _ in found.revised)})
         return found
 
     def _save_gold(self, found: Differences) -> None:

@@ -126,25 +126,27 @@ def revert(record: Import, reporter: Reporter) -> None:
 
 
 def _restore(record: Import, changes: list[Change]) -> None:
-    made_gold = [change.post_id for change in changes if change.kind == Change.Kind.GOLD and not change.before]
+    made_gold = []
     for change in changes:
         if change.kind == Change.Kind.SKIP:
             Skip.objects.filter(post=change.post_id, annotator=change.annotator_id).delete()
+        elif change.before is None:
+            made_gold.append(change.post_id)
         elif change.kind == Change.Kind.ANNOTATION:
-            _restore_annotation(record, change)
+            _restore_annotation(record, change, change.before)
         elif change.kind == Change.Kind.METADATA:
             Post.objects.filter(pk=change.post_id).update(**change.before)
-        elif change.before:
+        else:
             Gold.objects.filter(post=change.post_id).update(**change.before)
     Gold.objects.filter(post__in=made_gold).delete()
     Change.objects.filter(pk__in=[change.pk for change in changes]).delete()
     refresh_labels(record.project, {change.post_id for change in changes})
 
 
-def _restore_annotation(record: Import, change: Change) -> None:
+def _restore_annotation(record: Import, change: Change, before: dict[str, Any]) -> None:
     same = Annotation.objects.filter(post=change.post_id, annotator=change.annotator_id, round=change.round)
-    same.update(**change.before)
+    same.update(**before)
     Revision.objects.bulk_create(
-        Revision(annotation_id=pk, answers=change.before["answers"], scheme_version=record.project.scheme_version)
+        Revision(annotation_id=pk, answers=before["answers"], scheme_version=record.project.scheme_version)
         for pk in same.values_list("pk", flat=True)
     )

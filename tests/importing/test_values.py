@@ -1,6 +1,5 @@
 from datetime import UTC, datetime
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -102,6 +101,6 @@ def test_the_column_settles_the_date_order_or_the_user_must():
 @given(st.lists(st.sampled_from([-(2**63), -1, 0, 5, 2**63 - 1])))
 @settings(derandomize=True)
 def test_repeats_match_counting_by_hand(keys):
-    repeats = Repeats.of(np.array(keys, dtype=np.int64))
+    repeats = Repeats.of(keys)
     assert repeats.first.tolist() == [keys.index(key) for key in keys]
     assert repeats.occurrence.tolist() == [keys[: i + 1].count(key) for i, key in enumerate(keys)]
