@@ -12,6 +12,7 @@ from django.utils import timezone
 from annotation.core.errors import UserError
 from annotation.core.progress import Reporter
 from annotation.core.scheme_format import builtin_scheme
+from annotation.jobs.running import run_here
 from annotation.jobs.services import start_job
 from annotation.labels import refresh_labels
 from annotation.models import Annotation, Job, Project, Revision
@@ -19,6 +20,8 @@ from annotation.posts import add_posts
 from annotation.projects.services import create_project
 from annotation.sampling.methods import Design
 from annotation.sampling.services import draw_batch
+from models_app.active.curve import measure_curve
+from models_app.active.simulating import SIMULATE_JOB, Trial, job_params
 from models_app.llm.samples import record_sample_run
 from models_app.training.plan import Plan
 from models_app.training.services import carry_out, plan_run
@@ -67,6 +70,8 @@ def fill_demo(reporter: Reporter, *, project_id: int) -> dict[str, Any]:
     if not project.runs.filter(name="sample LLM").exists():
         replies = {pk: sample_llm_reply(rng, project.scheme, each.kind) for pk, each in posts.items()}
         record_sample_run(project, "sample LLM", replies)
+    measure_curve(project, reporter)
+    run_here(project, SIMULATE_JOB, job_params(project, Trial(budget=150, features="ngrams")), title="Simulate")
     return {
         "project": project.name,
         "posts": len(posts),
