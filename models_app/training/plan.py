@@ -131,8 +131,9 @@ def check_base(project: Project, plan: Plan) -> None:
     if base is None:
         names = ", ".join(choices.values_list("name", flat=True)) or "none"
         raise UserError(f"{recipe.title} cannot build on “{plan.base}”. The runs that it can build on: {names}.")
-    if "teacher" in recipe.needs and (base.field != plan.field or Plan.of(base).gated):
-        raise UserError(f"“{base.name}” does not predict “{plan.field}” alone, so it cannot teach that field.")
+    alike = (base.field, base.classes) == (plan.field, sorted(project.scheme.field(plan.field).codes))
+    if "teacher" in recipe.needs and (not alike or Plan.of(base).gated):
+        raise UserError(f"“{base.name}” does not predict just the options of “{plan.field}”, so it cannot teach it.")
     if plan.folds and base.seen_labels.exists():
         raise UserError(f"“{base.name}” has seen labels that the folds would test on. Train without folds.")
 

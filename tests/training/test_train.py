@@ -7,6 +7,7 @@ from annotation.core.errors import UserError
 from annotation.posts import NewPost
 from models_app.ml.curves import best_threshold
 from models_app.training import sources
+from models_app.training.artifacts import model_folder
 from models_app.training.record import command_line
 from tests.ml_support import QUICK_TUNING, tiny_encoder  # noqa: F401
 from tests.support import command, make_posts, make_project, set_gold, vote
@@ -149,13 +150,28 @@ def test_another_label_source_labels_only_unlabelled_training_posts(project, mon
 
 
 def test_an_adapted_base_feeds_a_fine_tuned_run_and_is_never_published(project, tiny_encoder):  # noqa: F811
+    from transformers import pipeline
+
     fill(project)
     base = train(project, "base", recipe="adapt", options={"model": tiny_encoder})
     assert (base.published, base.active, base.predictions.count()) == (None, False, 0)
     tuned = train(project, "tuned", recipe="finetune", base="base", options=QUICK_TUNING, score_pool=False)
     assert any(len(points) > 1 for points in tuned.report["curves"].values())
     assert set(scores(tuned)) == ids(project) - seen(tuned, "train")
+    plain = pipeline("text-classification", model=str(model_folder(tuned) / "model"), top_k=None)
+    post = project.posts.filter(split="test").first()
+    assert {each["label"]: each["score"] for each in plain([post.text])[0]}["hate"] == pytest.approx(
+        scores(tuned)[post.pk], abs=0.02
+    )
     heir = train(project, recipe="embedding_svm", base="tuned", domains=["north"], seed=1)
     assert seen(tuned) <= seen(heir)
     with pytest.raises(UserError, match="has seen labels"):
         train(project, recipe="finetune", base="tuned", folds=2)
+
+
+def test_a_student_has_seen_what_its_teacher_saw(project):
+    fill(project)
+    teacher = train(project, "teacher")
+    student = train(project, recipe="student", base="teacher", options={"model": ""})
+    assert seen(student, "train") == seen(teacher, "train")
+    assert student.metrics["test"]["figures"]["f1"]["value"] > 0.9
