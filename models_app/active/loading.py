@@ -103,18 +103,13 @@ def cached_embeddings(
     vectors, found = embedder.read([text for group in groups for text in group.texts], context)
     masks = np.split(found, np.cumsum([len(group) for group in groups])[:-1])
     groups = [group.take(np.flatnonzero(mask)) for group, mask in zip(groups, masks, strict=True)]
-    with_prior = setup.is_about_hostility(project, field) and embedder.cached(anchor_texts(), context).all()
+    with_prior = setup.is_about_hostility(project, field) and embedder.cached(anchors.TEXTS, context).all()
     described = from_embeddings(
         vectors if found.all() else vectors[found],
         sum(map(len, groups[: len(fitted)])),
         partial(embedder.embed, context=context, progress=False) if with_prior else None,
     )
     return list(zip(groups, split_up(described, groups), strict=True))
-
-
-def anchor_texts() -> list[str]:
-    forms = (*anchors.HOSTILE, *anchors.MENTIONS)
-    return [*anchors.ORDINARY, *(form.format(group) for form in forms for group in anchors.GROUPS)]
 
 
 def predictions_of(run: Run, ids: np.ndarray) -> dict[int, tuple[int | None, float | None, str | None]]:

@@ -16,6 +16,7 @@ from annotation.models import Job, Project
 from annotation.posts import trainable
 from annotation.predictions import Predicted
 from models_app.active import loading, services, setup
+from models_app.ml import anchors
 from models_app.models import Run
 from models_app.predictions import create_run, free_name, publish, save_predictions
 from models_app.training.scoring import CHUNK, QUEUE, Scorer
@@ -46,7 +47,7 @@ def embed_job(reporter: Reporter, *, project_id: int) -> dict[str, Any]:
 
 def embed_missing(project: Project, texts: list[str], reporter: Reporter) -> None:
     embedder, context = setup.embedder_of(project), setup.cache_context(reporter)
-    texts = loading.anchor_texts() + texts
+    texts = [*anchors.TEXTS, *texts]
     missing = [text for text, cached in zip(texts, embedder.cached(texts, context), strict=True) if not cached]
     for number, some in enumerate(chunked(missing, EMBED_AT_ONCE)):
         reporter.log(f"{len(missing) - number * EMBED_AT_ONCE:,} posts are left to embed.")

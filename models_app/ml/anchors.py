@@ -42,14 +42,15 @@ ORDINARY = (
     "what a great video",
 )
 MENTIONS_SHARE = 0.25
+_HOSTILE, _MENTIONS = ([form.format(group) for form in forms for group in GROUPS] for forms in (HOSTILE, MENTIONS))
+TEXTS = (*_HOSTILE, *_MENTIONS, *ORDINARY)
 Embed = Callable[[Sequence[str]], np.ndarray]
 
 
 def hostility(embed: Embed) -> np.ndarray:
     """One column: from ordinary talk towards hostility to a group."""
-    hostile, mentions = ([form.format(group) for form in forms for group in GROUPS] for forms in (HOSTILE, MENTIONS))
-    harmless = MENTIONS_SHARE * embed(mentions).mean(axis=0) + (1 - MENTIONS_SHARE) * embed(ORDINARY).mean(axis=0)
-    return unit_layers((embed(hostile).mean(axis=0) - harmless)[None]).T
+    harmless = MENTIONS_SHARE * embed(_MENTIONS).mean(axis=0) + (1 - MENTIONS_SHARE) * embed(ORDINARY).mean(axis=0)
+    return unit_layers((embed(_HOSTILE).mean(axis=0) - harmless)[None]).T
 
 
 def class_names(embed: Embed, classes: Sequence[str]) -> np.ndarray:

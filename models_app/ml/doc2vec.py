@@ -55,6 +55,9 @@ class ParagraphVectors:
         step = train_document_dm if self.settings["dm"] else train_document_dbow
         vectors = np.zeros((len(texts), model.vector_size), dtype=np.float32)
         fixed = {"learn_words": False, "learn_hidden": False, "doctags_lockf": np.ones(1, dtype=np.float32)}
+        # Scratch space must come from here: gensim frees the buffers that it makes itself before it uses them.
+        for scratch in ("work", "neu1") if self.settings["dm"] else ("work",):
+            fixed[scratch] = np.zeros(model.vector_size, dtype=np.float32)
         rates = np.linspace(model.alpha, model.min_alpha, self.settings["epochs"]).tolist()
         for row, text in enumerate(texts):
             model.random.seed(0)

@@ -9,6 +9,7 @@ from transformers import AutoModelForSequenceClassification, AutoModelForTokenCl
 from annotation.core.errors import UserError
 from annotation.core.progress import Silent
 from models_app.ml.data import Context
+from models_app.ml.neural import team
 from models_app.ml.registry import make_estimator
 from tests.ml_support import CUES, QUICK_TUNING, easy_data, easy_posts
 
@@ -121,6 +122,26 @@ def test_the_search_reports_each_space_and_stops_on_time(variant, spaces, tiny_e
     assert len(weights) == spaces
     assert weights == sorted(weights, reverse=True)
     assert any("Time ran out" in note for note in report["notes"])
+
+
+def test_doc2vec_infers_at_the_papers_vector_size():
+    estimator = make_estimator("doc2vec", {"epochs": 3}).fit(easy_data())
+    first, again = (estimator.predict_proba(easy_posts(200).texts) for _ in range(2))
+    assert np.isfinite(first).all()
+    np.testing.assert_array_equal(first, again)
+
+
+def test_two_processes_fine_tune_what_one_does(tiny_encoder, monkeypatch):
+    def fit():
+        options = {"model": tiny_encoder, **QUICK_TUNING, "epochs": 2, "batch_size": 19}  # the last batch is one post
+        return make_estimator("finetune", options, Context(Curves())).fit(easy_data())
+
+    alone = fit()
+    monkeypatch.setattr(team, "team_size", lambda options: 2)
+    together = fit()
+    np.testing.assert_allclose(together.context.reporter.points, alone.context.reporter.points, atol=0.01)
+    texts = easy_posts(20).texts
+    np.testing.assert_allclose(together.predict_proba(texts), alone.predict_proba(texts), atol=0.05)
 
 
 def test_the_cascade_names_a_target_only_for_what_it_finds():

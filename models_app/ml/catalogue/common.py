@@ -24,4 +24,5 @@ BEST_EPOCH = Option("best_epoch", "Keep the best epoch", True, "Judged on the va
 FREEZE_WORDS = Option("freeze_words", "Freeze the word table", True, "Much faster with a large vocabulary.")
 
 FREEZE_LAYERS = Option("freeze_layers", "Frozen layers", 0, "Lower layers that stay as they are: faster, less free.")
-FINE_TUNING = (EPOCHS, BATCH_SIZE, LEARNING_RATE, DROPOUT, WEIGHT_DECAY, WARMUP, BEST_EPOCH, FREEZE_LAYERS)
+GPUS = Option("gpus", "Most GPUs", 0, "0: all that there are, up to one for every 8 posts of a batch.")
+FINE_TUNING = (EPOCHS, BATCH_SIZE, LEARNING_RATE, DROPOUT, WEIGHT_DECAY, WARMUP, BEST_EPOCH, FREEZE_LAYERS, GPUS)

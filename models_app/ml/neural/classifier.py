@@ -20,7 +20,7 @@ from models_app.ml.neural.devices import has_bf16
 from models_app.ml.neural.loading import Tokenizer, load_config, load_model
 from models_app.ml.neural.packed import live_network
 from models_app.ml.neural.scoring import Scorer
-from models_app.ml.neural.training import Loop, Schedule, freeze
+from models_app.ml.neural.training import Loop, Schedule, Team, freeze
 
 DROPOUTS = ("hidden_dropout_prob", "attention_probs_dropout_prob", "dropout", "attention_dropout")
 
@@ -47,7 +47,9 @@ class Classifier:
         model, _ = load_model(AutoModelForSequenceClassification, source, config, new_head=True)
         return cls(model, Tokenizer(source, options["max_length"]))
 
-    def fine_tune(self, data: TrainingData, options: Mapping[str, Any], context: Context) -> list[float]:
+    def fine_tune(
+        self, data: TrainingData, options: Mapping[str, Any], context: Context, team: Team | None = None
+    ) -> list[float]:
         """Train and calibrate. Returns each epoch's validation score, when the best epoch is to be kept."""
         tokens, held_out = (self.tokenizer.encode(part.texts)[0] for part in (data.train, data.validation))
         targets = data.train.targets(len(data.classes))
@@ -65,7 +67,7 @@ class Classifier:
             return selection_score(validations[-1], data.validation.labels)
 
         can_judge = len(set(data.validation.labels.tolist())) > 1
-        loop = Loop(self.model, loss, Schedule.of(options), context)
+        loop = Loop(self.model, loss, Schedule.of(options), context, team)
         scores = loop.run(list(map(len, tokens)), judge if can_judge and options["best_epoch"] else None)
         if can_judge:
             kept = kept_epoch(scores or [judge()])

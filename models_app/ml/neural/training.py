@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -54,8 +54,20 @@ def freeze(model: Any, words: bool, layers: int = 0) -> None:
                 module[:layers].requires_grad_(False)
 
 
+class Team(Protocol):
+    """Processes that each take a share of every batch, as accelerate's Accelerator describes them."""
+
+    process_index: int
+    num_processes: int
+
+    def reduce(self, tensor: Tensor, reduction: str) -> Tensor: ...
+
+
 class Loop:
-    def __init__(self, model: nn.Module, loss: Loss, schedule: Schedule, context: Context) -> None:
+    def __init__(
+        self, model: nn.Module, loss: Loss, schedule: Schedule, context: Context, team: Team | None = None
+    ) -> None:
+        self.team = team
         self.model, self.loss, self.schedule, self.context = model, loss, schedule, context
         self.parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
         self.device = self.parameters[0].device
@@ -101,13 +113,25 @@ class Loop:
             loss.backward()
             return loss.detach()
 
-        losses = self.shrinking.run(rows, backward, reset=self.optimizer.zero_grad)
+        own = rows[self.team.process_index :: self.team.num_processes] if self.team else rows
+        losses = self.shrinking.run(own, backward, reset=self.optimizer.zero_grad) if own else []
+        total = sum(losses, torch.zeros((), device=self.device))
+        if self.team:
+            total = self._add_up(self.team, total)
         nn.utils.clip_grad_norm_(self.parameters, 1.0, foreach=self.device.type != "mps")
         for group in self.optimizer.param_groups:
             group["lr"] = rate
         self.optimizer.step()
         self.optimizer.zero_grad()
-        return torch.stack(losses).sum()
+        return total
+
+    def _add_up(self, team: Team, loss: Tensor) -> Tensor:
+        """Sum gradients and loss over the team in one exchange, however many pieces each member worked in."""
+        parts = [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in self.parameters]
+        summed = team.reduce(torch.cat([*map(torch.flatten, parts), loss[None]]), "sum")
+        for weight, gradient in zip(self.parameters, summed[:-1].split([part.numel() for part in parts]), strict=True):
+            weight.grad = gradient.view_as(weight)
+        return summed[-1].clone()
 
     def _report_loss(self, step: int, recent: list[Tensor]) -> None:
         mean = torch.stack(recent).mean().item()

@@ -9,6 +9,7 @@ from scipy.special import expit, softmax
 
 from annotation.core.errors import UserError
 from models_app.ml.data import TrainingData
+from models_app.ml.neural import team
 from models_app.ml.neural.adaptation import LanguageModel
 from models_app.ml.neural.classifier import Classifier, kept_epoch
 from models_app.ml.recipes.pretrained_base import MODEL_FOLDER, OnPretrained
@@ -30,8 +31,13 @@ class Finetune(OnClassifier):
     def _fit(self, data: TrainingData) -> None:
         self._choose_source(data)
         self.context.reporter.progress(0, 0, "Loading the model")
-        self.classifier = Classifier.untrained(self.source, data.classes, self.options, self.context.seed)
-        if scores := self.classifier.fine_tune(data, self.options, self.context):
+        if (size := team.team_size(self.options)) > 1:
+            self.note(f"Trained on {size} devices, each with a share of every batch.")
+            self.classifier, scores = team.fine_tune(size, self.source, data, self.options, self.context)
+        else:
+            self.classifier = Classifier.untrained(self.source, data.classes, self.options, self.context.seed)
+            scores = self.classifier.fine_tune(data, self.options, self.context)
+        if scores:
             self.note(f"Kept epoch {kept_epoch(scores)} of {len(scores)}, the best on the validation posts.")
             self.add_scores("Epochs", "Epoch", dict(enumerate(scores, start=1)))
 
