@@ -164,7 +164,7 @@ def stamp(run: Run) -> list[Any]:
     return [run.created, run.predictions_changed, list(run.project.batches.order_by("pk").values_list("pk", "name"))]
 
 
-def default_run(project: Project) -> Run | None:
+def default_run(project: Project, field: str = "") -> Run | None:
     """The active model, else the newest run that scored the pool, else the newest run."""
-    runs = published(project).filter(field__in=list(project.scheme.by_name))
+    runs = published(project).filter(field__in=[field] if field else list(project.scheme.by_name))
     return runs.filter(active=True).first() or runs.exclude(training__covers_pool=False).first() or runs.first()
