@@ -74,8 +74,8 @@ def dispute(project: Project, post: Post) -> dict[str, Any]:
         .values_list("annotator__name", "round", "answers")
     )
     judgements = [(name if nth == 1 else f"{name}, round {nth}", answers) for name, nth, answers in cast]
-    judgements += [("Gold label", gold.answers) for gold in Gold.objects.filter(post=post)]
-    given = opinions(scheme, judgements)
+    gold = [("Gold label", row.answers) for row in Gold.objects.filter(post=post)]
+    given = opinions(scheme, [*gold, *judgements])
     rows, decision = side_by_side(scheme, given), post.adjudications.select_related("decided_by").order_by("pk").last()
     start = common_ground(scheme, rows)
     setup = {

@@ -24,7 +24,7 @@ class QuestionForm(forms.Form):
 
     def __init__(self, project: Project, data: Any) -> None:
         super().__init__(data)
-        choices = {
+        choices: dict[str, list[Any]] = {
             "batch": list(project.batches.order_by("-pk").values_list("pk", "name")),
             "domain": [(domain, domain) for domain in domains(project) if domain],
         }

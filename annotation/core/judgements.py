@@ -42,7 +42,7 @@ class Judgements:
         answers = [form.get(field.name) for form in self.forms]
         if field.type == "multiple":
             answers = [answer if answer is None else tuple(answer) for answer in answers]
-            scale = Scale(SET_LEVEL, tuple(sorted(set(answers) - {None})))  # type: ignore[type-var]
+            scale = Scale(SET_LEVEL, tuple(sorted(set(answers) - {None})))
         else:
             scale = Scale(level or field.level, tuple(field.codes))
         index = {value: position for position, value in enumerate(scale.values)}

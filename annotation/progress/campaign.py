@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from statistics import mean
+from typing import Any
 
-from django.db.models import Avg, Count, Exists, Min, OuterRef, Q, TextField, Value
+from django.db.models import Avg, Count, Exists, Min, OuterRef, Q, QuerySet, TextField, Value
 from django.db.models.functions import Cast, Least, Left
 from django.utils import timezone
 
@@ -77,7 +78,7 @@ def progress(project: Project, question: Question) -> tuple[Progress, PostSets]:
     if left or not project.serve_pool:
         campaign = pace.work("the open batches", done, left)
     else:
-        campaign = pace.work("all the posts", done, left_in_pool(project))
+        campaign = pace.work("the project", done, left_in_pool(project))
     return Progress(campaign, batches, pace.per_day, daily_counts(project), team), PostSets()
 
 
@@ -121,7 +122,7 @@ def left_in_pool(project: Project) -> int:
     )
 
 
-def still_needed(project: Project, posts: int, post_ids: object, each: float) -> int:
+def still_needed(project: Project, posts: int, post_ids: QuerySet[Any, Any], each: float) -> int:
     """For so many posts without slots. Those among `post_ids` may have imported votes already."""
     have = votes(project).filter(post__in=post_ids).values("post").annotate(votes=Count("pk"))
     return round(posts * each - sum(min(count, each) for count in have.values_list("votes", flat=True)))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
 from statistics import median
+from typing import Any
 
 import numpy as np
 from django.db.models import Case, Count, Max, Q, TextField, When
@@ -42,7 +43,7 @@ class Person:
 
 def people(project: Project, field: Field, since: datetime) -> list[Person]:
     timed = Q(seconds__isnull=False)
-    counts = {
+    counts: dict[int, Any] = {
         row["annotator"]: row
         for row in votes(project)
         .values("annotator")
@@ -80,7 +81,7 @@ def people(project: Project, field: Field, since: datetime) -> list[Person]:
 
 
 def median_seconds(project: Project) -> dict[int, float]:
-    spent = defaultdict(list)
+    spent: dict[int, list[Any]] = defaultdict(list)
     for annotator, seconds in (
         votes(project).filter(seconds__isnull=False).values_list("annotator", "seconds").iterator()
     ):

@@ -86,7 +86,7 @@ def person_row(project: Project, person: Person) -> dict[str, Any]:
         "Median seconds": None if person.median_seconds is None else Cell(person.median_seconds, spec=".1f"),
         "Last active": person.last_active and str(naturaltime(person.last_active)),
         "Test": person.qualification and "{} of {}".format(*person.qualification),
-        "Gold accuracy": Cell(person.gold, spec=".0%"),
+        "Gold accuracy": Cell(person.gold, spec=".1%"),
         "Gold posts": person.gold.n or None,
         "Lean": Cell(person.lean, spec="+.1%", tone="warn" if interval and interval[0] * interval[1] > 0 else ""),
     }

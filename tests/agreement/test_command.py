@@ -9,13 +9,10 @@ from annotation.core.errors import UserError
 from annotation.core.scheme_format import parse_scheme
 from annotation.models import Annotation
 from annotation.posts import NewPost
+from tests.agreement.support import hate
 from tests.support import command, make_posts, make_project, vote
 
 pytestmark = pytest.mark.django_db
-
-
-def hate(posts, codes):
-    return {post: None if code == "-" else {"hate": int(code)} for post, code in zip(posts, codes, strict=False)}
 
 
 def result(project, *options, field="hate"):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from annotation.core.dawid_skene import fit
+from annotation.core.dawid_skene import UNDECIDED, confident_values, fit
 from annotation.core.ratings import BINARY, Ratings
 
 
@@ -21,3 +21,11 @@ def test_it_finds_the_careful_raters_and_beats_the_majority():
 def test_without_overlap_all_raters_are_alike():
     model = fit(Ratings.from_table([[1, None], [None, 0]], BINARY), 2)
     assert model.confusion[0].tolist() == model.confusion[1].tolist()
+
+
+def test_it_overturns_a_careless_majority_but_never_a_unanimous_one():
+    truth = [post % 2 for post in range(200)]
+    table = [[label, label, label, post // 2 % 2, post // 4 % 2] for post, label in enumerate(truth)]
+    table += [[1, None, None, 0, 0], [None, None, None, 1, 1], [None, None, None, 1, 0]]
+    ratings = Ratings.from_table(table, BINARY)
+    assert confident_values(fit(ratings, 5), ratings)[-3:].tolist() == [1, 1, UNDECIDED]

@@ -8,14 +8,11 @@ from annotation.agreement.loading import Question
 from annotation.models import Annotation
 from annotation.progress.campaign import progress
 from annotation.queue.filling import add_draws
+from tests.agreement.support import hate
 from tests.queue.support import work
 from tests.support import make_member, make_posts, make_project, set_gold, vote
 
 pytestmark = pytest.mark.django_db
-
-
-def hate(posts, codes):
-    return {post: None if code == "-" else {"hate": int(code)} for post, code in zip(posts, codes, strict=False)}
 
 
 def report(project):
