@@ -5,7 +5,7 @@ Posts of one thread resemble each other, so resampling single posts would give i
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from statistics import NormalDist
 from typing import Any
 
@@ -69,14 +69,9 @@ class Bootstrap:
         self._groups = min(self.clusters, MAX_GROUPS)
         self._group_of_row = np.random.default_rng([seed, 0]).permutation(self.clusters)[cluster_of_row] % MAX_GROUPS
 
-    @cached_property
+    @property
     def _weights(self) -> Floats:
-        """(groups, resamples): how often each resample draws each group."""
-        weights = np.zeros((self._resamples, self._groups))
-        random = np.random.default_rng([self._seed, 1])
-        for row in weights:
-            row[:] = np.bincount(random.integers(self._groups, size=self._groups), minlength=self._groups)
-        return np.ascontiguousarray(weights.T)
+        return _drawn(self._groups, self._resamples, self._seed)
 
     def totals(self, values: ArrayLike) -> Floats:
         """The sum of `values` (rows, ...) in each resample: (resamples, ...)."""
@@ -141,6 +136,18 @@ class Bootstrap:
         else:
             return Figure(float(value), n, percentile_interval(defined, clusters))
         return Figure(float(value), n, None, reason)
+
+
+@lru_cache(maxsize=3)
+def _drawn(groups: int, resamples: int, seed: int) -> Floats:
+    """(groups, resamples): how often each resample draws each group. All large data sets share one such table."""
+    weights = np.zeros((resamples, groups))
+    random = np.random.default_rng([seed, 1])
+    for row in weights:
+        row[:] = np.bincount(random.integers(groups, size=groups), minlength=groups)
+    shared = np.ascontiguousarray(weights.T)
+    shared.flags.writeable = False
+    return shared
 
 
 def percentile_interval(draws: ArrayLike, clusters: int) -> tuple[float, float]:
