@@ -26,7 +26,7 @@ from models_app.training.scoring import Scorer, score_pool, unscored
 from moderation.cases import MODEL, open_cases, store
 from moderation.models import Case, ScoreTally, Screening, Setup
 from moderation.scorer.client import warm_scorer
-from moderation.setup import Flagger, NoModel, flagger, locked, setup_of, threat_model
+from moderation.setup import Flagger, flagger, locked, missing_model, setup_of, threat_model
 
 SCREEN_JOB, BACKLOG_JOB = f"{__name__}.screen_job", f"{__name__}.backlog_job"
 CHUNK = 500
@@ -141,14 +141,10 @@ def start_due_screenings() -> None:
         for setup in Setup.objects.select_related("project")
         if (first := waiting(setup.project).order_by("post").values_list("post", flat=True).first())
     }
-    due = [project for project, first in firsts.items() if first in waiting_before]
+    due = [project for project, first in firsts.items() if first in waiting_before and not missing_model(project)]
     waiting_before.clear()
     waiting_before.update(firsts.values())
     for project in due:
-        try:
-            flagger(project)
-        except NoModel:
-            continue
         stopped = Q(
             state__in=[Job.State.FAILED, Job.State.CANCELLED], finished__gt=timezone.now() - PAUSE_AFTER_FAILURE
         )

@@ -85,6 +85,15 @@ def flagger(project: Project) -> Flagger:
     return Flagger(run, own_threshold(run) if chosen is None else chosen)
 
 
+def missing_model(project: Project) -> str:
+    """Why nothing can be flagged, or nothing."""
+    try:
+        flagger(project)
+    except NoModel as error:
+        return str(error)
+    return ""
+
+
 def own_threshold(run: Run) -> float:
     return 0.5 if run.threshold is None else run.threshold
 

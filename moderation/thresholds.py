@@ -73,8 +73,8 @@ def measured_daily_posts(project: Project) -> int | None:
     return max(1, round(found["posts"] / (today - found["first"]).days)) if found["posts"] else None
 
 
-def daily_posts_of(project: Project) -> int:
-    return setup_of(project).daily_posts or measured_daily_posts(project) or ASSUMED_DAILY_POSTS
+def usual_daily_posts(project: Project) -> int:
+    return measured_daily_posts(project) or ASSUMED_DAILY_POSTS
 
 
 def gather(project: Project, run: Run, daily_posts: int) -> Evidence:
@@ -151,7 +151,7 @@ def threshold_for(run: Run, evidence: Evidence, goal: str, wanted: float) -> flo
 def set_goal(project: Project, goal: str, wanted: float, daily_posts: int | None) -> float:
     """Cases that are open stay open."""
     run, setup = flagger(project).run, setup_of(project)
-    evidence = gather(project, run, daily_posts or measured_daily_posts(project) or ASSUMED_DAILY_POSTS)
+    evidence = gather(project, run, daily_posts or usual_daily_posts(project))
     threshold = threshold_for(run, evidence, goal, wanted)
     chosen = {"threshold": threshold, "threshold_run": None if goal == Goal.MODEL else run}
     Setup.objects.filter(pk=setup.pk).update(goal=goal, wanted=wanted, daily_posts=daily_posts, **chosen)
