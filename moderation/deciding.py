@@ -160,8 +160,8 @@ def undo(me: Moderator, rulings: Sequence[Entry], token: str | None = None) -> N
         store(case)
         case.skipped_by.remove(me.user)
         index_cases([case] if case.state == State.OPEN else [])
-        undone = {"action": ruling.action, "policy": ruling.policy, "reason": ruling.reason, "token": token}
-        by = {"user": me.user, "actor": me.user.get_username()}
+        undone = {name: getattr(ruling, name) for name in ("action", "policy", "reason", "decision_before")}
+        by = {"token": token, "user": me.user, "actor": me.user.get_username()}
         entries.append(Entry(project=me.project, case=case, kind=Kind.UNDONE, **undone, **by))
     record(me.project, entries)
 

@@ -1,7 +1,8 @@
 // The review screen: shows a case, sends the decision, and moves on only once the server has stored it.
 import { Blur, remindOfBreaks } from "../annotate/care.js";
 import { isForeign } from "../annotate/form.js";
-import { Refusal, newToken, persist, send } from "../annotate/server.js";
+import { persist } from "../annotate/persist.js";
+import { Refusal, newToken, send } from "../annotate/server.js";
 
 const byId = (id) => document.getElementById(id);
 const desk = byId("desk");
