@@ -47,7 +47,7 @@ def answers_table(project: Project, post: Post) -> Table | None:
         differ = len({str(given[field.name]) for given in values if given and field.name in given}) > 1
         if not field.retired or any(field.name in given for given in values if given):
             cells = [answer_cell(field, given, differ) for given in values]
-            rows.append([f"{field.label} ≠" if differ else field.label, label_cell(field, label), *cells])
+            rows.append([f"{field.label} (differs)" if differ else field.label, label_cell(field, label), *cells])
     note = " ".join(clause_notes(scheme, columns))
     return Table("Answers", ["Field", "Label", *(name for name, _ in columns)], rows, note)
 

@@ -1,25 +1,28 @@
 """A choice of posts that fits in a URL. Lists, samples and exports all start from one."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields
 from datetime import UTC, date, datetime, time
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 from typing import Any
 from urllib.parse import urlencode
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextField, Value
 from django.db.models.fields.json import KeyTextTransform
-from django.db.models.functions import Length
-from django.db.models.lookups import GreaterThanOrEqual, In, LessThanOrEqual, Regex
+from django.db.models.functions import Concat, Length
+from django.db.models.lookups import Exact, GreaterThanOrEqual, In, LessThanOrEqual, Regex
 from django.urls import reverse
 
 from annotation.browse.search import matching
 from annotation.core.scheme import Field
 from annotation.labels import label_code, tied_posts
 from annotation.models import Adjudication, Annotation, Draw, Gold, Label, Post, Project, Skip
+from annotation.posts import domains
 
+# The condition that a post is the post of one of these rows.
+Among = Callable[[QuerySet[Any]], Q]
 # Stands for an empty domain or subforum, since an empty parameter is no filter.
 UNNAMED = "(none)"
 STATES = {
@@ -73,19 +76,26 @@ class PostFilter:
     def url(self, project: Project) -> str:
         return f"{reverse('posts', args=[project.pk])}?{self.query()}".removesuffix("?")
 
-    def posts(self, project: Project) -> QuerySet[Post]:
-        """Unordered, and each post once. With a run, `predictions__score` orders by its score."""
-        return project.posts.filter(*self.of_the_post(), *self.of_people(project), *self.of_the_run())
+    def posts(self, project: Project, *, few: bool = False) -> QuerySet[Post]:
+        """Unordered, and each post once. With a run, `predictions__score` orders by its score.
 
-    def of_the_post(self) -> Iterator[Any]:
+        With `few` posts to check, it is quicker to look up each one's labels than to read all the project's.
+        """
+        among = having if few or self.q or self.thread or self.author else partial(listed_in, project)
+        return project.posts.filter(*self.of_the_post(project), *self.of_people(project, among), *self.of_the_run())
+
+    def of_the_post(self, project: Project) -> Iterator[Any]:
+        """Without statistics SQLite takes the first index that fits, so the conditions are written to steer it."""
         if self.q:
             yield matching(self.q)
-        for name in ("domain", "subforum", "thread", "author", "split"):
+        for name in ("domain", "subforum", "thread", "split"):
             if value := getattr(self, name):
-                yield Q((name, "" if value == UNNAMED else value))
+                column = Concat(name, Value(""), output_field=TextField()) if self.q or self.author else F(name)
+                yield Exact(column, "" if value == UNNAMED else value)
+        if self.thread and not self.domain:
+            yield Q(domain__in=domains(project))
         if self.author:
-            # Repeats the condition of the authors' partial index, which SQLite otherwise leaves unused.
-            yield ~Q(author="")
+            yield Q(pk__in=Post.objects.filter(author=self.author).exclude(author="").values("pk"))
         if self.since:
             yield Q(time__gte=datetime.combine(self.since, time.min, UTC))
         if self.until:
@@ -95,20 +105,20 @@ class PostFilter:
         if self.max_length is not None:
             yield LessThanOrEqual(Length("text"), self.max_length)
 
-    def of_people(self, project: Project) -> Iterator[Q]:
+    def of_people(self, project: Project, among: Among) -> Iterator[Q]:
         if self.batch is not None:
-            yield self.among(Draw.objects.filter(batch_id=self.batch))
+            yield among(Draw.objects.filter(batch_id=self.batch))
         if self.state:
-            yield self.in_state(project)
+            yield in_state(project, self.state, among)
         for name, values in by_field(self.label).items():
-            yield reduce(or_, (self.labelled(project, project.scheme.field(name), value) for value in values))
+            yield reduce(or_, (labelled(project, project.scheme.field(name), value, among) for value in values))
         if self.annotator is not None or self.answer:
-            judgements = project.annotations.all()
+            judgements = Annotation.objects.all()
             if self.annotator is not None:
-                judgements = Annotation.objects.filter(annotator_id=self.annotator)
+                judgements = judgements.filter(annotator_id=self.annotator)
             for name, values in by_field(self.answer).items():
                 judgements = judgements.filter(has_code(project.scheme.field(name), "answers", map(int, values)))
-            yield self.among(judgements)
+            yield among(judgements)
 
     def of_the_run(self) -> Iterator[Q]:
         if self.run is None:
@@ -121,39 +131,45 @@ class PostFilter:
         }
         yield Q(**{f"predictions__{lookup}": value for lookup, value in wanted.items() if value is not None})
 
-    def in_state(self, project: Project) -> Q:
-        labels = Label.objects.filter(project=project)
-        labelled = labels.exclude(values={})
-        gold, adjudicated = Gold.objects.filter(project=project), Adjudication.objects.filter(project=project)
-        return {
-            "new": lacking(Annotation.objects.all()) & lacking(Label.objects.all()) & lacking(Draw.objects.all()),
-            "judged": self.among(project.annotations.all()),
-            "labelled": self.among(labelled),
-            "unlabelled": lacking(labelled),
-            "disputed": self.among(labels.filter(disputed=True)),
-            "tie": self.among(labels.filter(disputed=True, has_tie=True)),
-            "adjudicated": self.among(adjudicated),
-            "gold": self.among(gold),
-            "settled": Q(pk__in=gold.values("post_id").union(adjudicated.values("post_id"))),
-            "skipped": self.among(Skip.objects.all()),
-        }[self.state]
 
-    def labelled(self, project: Project, field: Field, value: str) -> Q:
-        labels = Label.objects.filter(project=project)
-        if value == "tie":
-            return Q(pk__in=tied_posts(project, field.name).values("pk"))
-        if value in ("any", "none"):
-            having = labels.filter(values__has_key=field.name)
-            return self.among(having) if value == "any" else lacking(having)
-        return self.among(labels.filter(has_code(field, "values", [int(value)])))
-
-    def among(self, rows: QuerySet[Any]) -> Q:
-        """After a search, a thread or an author few posts are left to check; otherwise the rows are the fewer."""
-        return ~lacking(rows) if self.q or self.thread or self.author else Q(pk__in=rows.values("post_id"))
+def having(rows: QuerySet[Any]) -> Q:
+    """`rows` must not be filtered by project, or SQLite would go through that index once for every post."""
+    return Q(Exists(rows.filter(post_id=OuterRef("pk"))))
 
 
-def lacking(rows: QuerySet[Any]) -> Q:
-    return ~Q(Exists(rows.filter(post_id=OuterRef("pk"))))
+def listed_in(project: Project, rows: QuerySet[Any]) -> Q:
+    return Q(pk__in=(rows.filter(project=project) if hasattr(rows.model, "project") else rows).values("post_id"))
+
+
+def in_state(project: Project, state: str, among: Among) -> Q:
+    labels, decisions = Label.objects.all(), Adjudication.objects.all()
+    conditions: dict[str, Callable[[], Q]] = {
+        "new": lambda: ~(having(Annotation.objects.all()) | having(labels) | having(Draw.objects.all())),
+        "judged": lambda: among(Annotation.objects.filter(purpose=Annotation.Purpose.REGULAR)),
+        "labelled": lambda: among(labels.exclude(values={})),
+        "unlabelled": lambda: ~having(labels.exclude(values={})),
+        "disputed": lambda: among(labels.filter(disputed=True)),
+        "tie": lambda: among(labels.filter(disputed=True, has_tie=True)),
+        "adjudicated": lambda: among(decisions),
+        "gold": lambda: among(Gold.objects.all()),
+        "settled": lambda: settled(project),
+        "skipped": lambda: among(Skip.objects.all()),
+    }
+    return conditions[state]()
+
+
+def settled(project: Project) -> Q:
+    return Q(pk__in=Gold.objects.filter(project=project).values("post").union(project.adjudications.values("post")))
+
+
+def labelled(project: Project, field: Field, value: str, among: Among) -> Q:
+    labels = Label.objects.all()
+    if value == "tie":
+        return Q(pk__in=tied_posts(project, field.name).values("pk"))
+    if value in ("any", "none"):
+        with_field = labels.filter(values__has_key=field.name)
+        return among(with_field) if value == "any" else ~having(with_field)
+    return among(labels.filter(has_code(field, "values", [int(value)])))
 
 
 def by_field(entries: Iterable[str]) -> dict[str, list[str]]:

@@ -2,10 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from html import escape
 from typing import Any
 
 from django import forms
+from django.forms.utils import flatatt
 from django.http import QueryDict
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
 
 from annotation.browse.filters import STATES, UNNAMED, PostFilter
 from annotation.browse.words import parse_query
@@ -22,28 +26,40 @@ SPECIAL_LABELS = {"any": "any label", "none": "no label", "tie": "tied"}
 NO_PREDICTION = {"refused": "refused", "failed": "failed"}
 
 
-class OnePerSelect(forms.SelectMultiple):
+class Select(forms.Select):
+    """Django renders a template for each option, which for a scheme's options takes longer than the search."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        options = "".join(
+            f'<option value="{escape(str(code))}"{" selected" * (str(code) == value)}>{escape(str(text))}</option>'
+            for code, text in self.choices
+        )
+        return format_html('<select name="{}"{}>{}</select>', name, flatatt(attrs or {}), SafeString(options))
+
+
+class OnePerSelect(Select):
     """A drop-down list for each chosen value, and an empty one for the next."""
 
     def value_from_datadict(self, data: Any, files: Any, name: str) -> list[str]:
-        return [value for value in super().value_from_datadict(data, files, name) if value]
+        return [value for value in data.getlist(name) if value]
 
-    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> Any:
-        select = forms.Select(choices=self.choices)
-        first, *others = [*(value or []), ""]
-        html = select.render(name, first, attrs, renderer)
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        first, *others = [*value, ""]
+        html = super().render(name, first, attrs)
         for other in others:
-            html += select.render(name, other, {"aria-label": f"Another {name}"}, renderer)
+            html += super().render(name, other, {"aria-label": f"Another {name}"})
         return html
 
 
 def optional(field: type[forms.Field], label: str, **options: Any) -> Any:
+    if issubclass(field, forms.ChoiceField):
+        options.setdefault("widget", Select)
     return field(label=label, required=False, **options)
 
 
 class FilterForm(forms.Form):
     q = optional(forms.CharField, "Search", max_length=1000, widget=forms.SearchInput({"dir": "auto"}))
-    domain = optional(forms.CharField, "Domain", strip=False, widget=forms.Select)
+    domain = optional(forms.CharField, "Domain", strip=False, widget=Select)
     split = optional(forms.ChoiceField, "Split", choices=ANY + [(split, split) for split in SPLITS])
     state = optional(forms.ChoiceField, "State", choices=ANY + list(STATES.items()))
     label = optional(forms.MultipleChoiceField, "Label", widget=OnePerSelect)

@@ -18,6 +18,8 @@ SQLITE_INDEX = """
         words, content=annotation_searchtext, content_rowid=post_id, tokenize=ascii, columnsize=0
     )
 """
+# Fewer and larger segments, merged less often: a third off the cost of indexing an import.
+SQLITE_SETTINGS = {"hashsize": 16 * 2**20, "automerge": 16, "crisismerge": 64}
 # There is no such trigger for new rows: with one, FTS5 writes its index out after every row.
 SQLITE_TRIGGER = """
     CREATE TRIGGER IF NOT EXISTS annotation_search_delete AFTER DELETE ON annotation_searchtext BEGIN
@@ -37,6 +39,8 @@ def install_index() -> None:
         with transaction.atomic():
             sql.execute(SQLITE_INDEX)
             sql.execute(SQLITE_TRIGGER)
+            for setting in SQLITE_SETTINGS.items():
+                sql.execute("INSERT INTO annotation_search (annotation_search, rank) VALUES (%s, %s)", setting)
             sql.execute("INSERT INTO annotation_search (annotation_search) VALUES ('rebuild')")
     missing = "SELECT id FROM annotation_post WHERE NOT EXISTS (SELECT 1 FROM annotation_searchtext WHERE post_id = id)"
     index_posts([pk for (pk,) in sql.rows(missing)])

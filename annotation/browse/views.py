@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db.models import F, QuerySet
 from django.db.models.expressions import BaseExpression
 from django.http import HttpResponse
@@ -8,13 +10,13 @@ from annotation.browse import details
 from annotation.browse.filters import UNNAMED, PostFilter
 from annotation.browse.forms import FilterForm, read_filter
 from annotation.browse.listing import PAGE_SIZE, post_rows
-from annotation.display.paging import paged
+from annotation.display.paging import Page, paged
 from annotation.models import Post, Project
 from annotation.posts import post_count
 from annotation.sampling.methods import how_drawn
 
-# The list counts this far, and fetches a larger number once it is shown.
-QUICK_COUNT = 2000
+# Checking this many posts, or counting this many of a search's matches, takes milliseconds.
+FEW_POSTS, FEW_MATCHES = 10_000, 3000
 ORDERS: dict[str, tuple[str, list[str | BaseExpression]]] = {
     "": ("As added", ["pk"]),
     "last": ("Last added first", ["-pk"]),
@@ -30,32 +32,48 @@ RUN_ORDERS: dict[str, tuple[str, list[str | BaseExpression]]] = {
 
 @project_view(RESEARCHERS)
 def post_list(request: ProjectRequest, project: Project) -> HttpResponse:
-    form = FilterForm(project, request.GET)
-    context = {
+    form, total = FilterForm(project, request.GET), post_count(project)
+    context: dict[str, Any] = {
         "form": form,
-        "total": post_count(project),
+        "total": total,
         "orders": ORDERS | (RUN_ORDERS if request.GET.get("run") else {}),
     }
     if not form.is_valid():
         return render(request, "browse/posts.html", context, status=400)
     chosen = form.post_filter()
-    posts = chosen.posts(project)
-    page = paged(request, in_order(posts, chosen, request.GET.get("order", "")).values_list("pk", flat=True), PAGE_SIZE)
-    if not chosen.given():
-        count = context["total"]
-    elif page.rows and not page.has_next:
-        count = (page.number - 1) * PAGE_SIZE + len(page.rows)
-    else:
-        count = posts[: QUICK_COUNT + 1].count()
+    page = page_of(request, chosen, total)
+    count = quick_count(project, chosen, page, total)
     results = {
         "chosen": chosen,
         "chips": [(words, rest.url(project)) for words, rest in form.chips()],
         "page": page,
         "rows": post_rows(project, page.rows, query=chosen.q, run_id=chosen.run),
         "count": count,
-        "counting": bool(chosen.given()) and count == QUICK_COUNT + 1,
     }
     return render(request, "browse/posts.html", context | results)
+
+
+def page_of(request: ProjectRequest, chosen: PostFilter, total: int) -> Page:
+    project, order = request.project, request.GET.get("order", "")
+    if total > FEW_POSTS and not (order or chosen.q or chosen.thread or chosen.author):
+        # The first posts usually fill the page, and then the project's other labels need not be read.
+        first = project.posts.order_by("pk").values_list("pk", flat=True)[0]
+        early = chosen.posts(project, few=True).filter(pk__lt=first + FEW_POSTS)
+        if (page := paged(request, early.order_by("pk").values_list("pk", flat=True), PAGE_SIZE)).has_next:
+            return page
+    return paged(request, in_order(chosen.posts(project), chosen, order).values_list("pk", flat=True), PAGE_SIZE)
+
+
+def quick_count(project: Project, chosen: PostFilter, page: Page, total: int) -> int | None:
+    """None where counting is slow. The page then fetches the number once it is shown."""
+    if not chosen.given():
+        return total
+    if not page.has_next:
+        return (page.number - 1) * PAGE_SIZE + len(page.rows)
+    if total <= FEW_POSTS:
+        return chosen.posts(project).count()
+    count = chosen.posts(project)[:FEW_MATCHES].count() if chosen.q else FEW_MATCHES
+    return count if count < FEW_MATCHES else None
 
 
 def in_order(posts: QuerySet[Post], chosen: PostFilter, order: str) -> QuerySet[Post]:

@@ -33,8 +33,8 @@ def words_of(text: str) -> str:
     """The words in lower case, without accents or vowel marks, parted by single spaces."""
     if not text.isascii():
         text = BEYOND_ASCII.sub(lambda run: fold_run(run[0]), unicodedata.normalize("NFKC", text))
-    words = text.encode().translate(ASCII_WORDS).decode().split()
-    return " ".join(words if len(text) <= MAX_WORD_LENGTH else [word[:MAX_WORD_LENGTH] for word in words])
+    words = b" ".join(text.encode().translate(ASCII_WORDS).split()).decode()
+    return words if len(words) <= MAX_WORD_LENGTH else " ".join(word[:MAX_WORD_LENGTH] for word in words.split())
 
 
 @lru_cache(maxsize=4096)
@@ -106,6 +106,11 @@ def phrases_of(term: str, *, exact: bool) -> tuple[Phrase, ...]:
     return tuple(Phrase(start + words, prefix=True) for start in (ARABIC_PREFIXES if ARABIC.match(words) else [""]))
 
 
+@lru_cache(maxsize=4096)
+def padded_words(text: str) -> str:
+    return f" {words_of(text)} "
+
+
 def marked(text: str, requirements: list[Requirement]) -> list[tuple[str, bool]]:
     """The text in pieces, each with whether it holds a word that the search looks for."""
     phrases = [phrase for requirement in requirements if not requirement.negated for phrase in requirement.phrases]
@@ -121,7 +126,7 @@ def marked(text: str, requirements: list[Requirement]) -> list[tuple[str, bool]]
     pieces: list[tuple[str, bool]] = []
     start = 0
     for word in re.finditer(r"\S+", text):
-        if wanted.search(f" {words_of(word[0])} "):
+        if wanted.search(padded_words(word[0])):
             pieces += [(text[start : word.start()], False), (word[0], True)]
             start = word.end()
     return [*pieces, (text[start:], False)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Exists, OuterRef, QuerySet
 
 from annotation.core.sampling import grouped
 from annotation.models import Annotation, Batch, Draw, Project, Slot
@@ -24,8 +24,8 @@ class Standing:
 
 
 def standings(batches: list[Batch]) -> list[Standing]:
-    def by_batch(draws: QuerySet[Draw]) -> dict[int, int]:
-        return dict(draws.values_list("batch").annotate(Count("post")))
+    def by_batch(draws: QuerySet[Draw]) -> Counter[int]:
+        return Counter(dict(draws.values_list("batch").annotate(Count("post"))))
 
     draws = Draw.objects.filter(batch__in=batches)
     # A query a state, as each has its own small index.
@@ -35,10 +35,18 @@ def standings(batches: list[Batch]) -> list[Standing]:
         Draw.objects.filter(post__in=slots[0].union(*slots[1:]), queued=True).values_list("batch", flat=True)
     )
     posts, waiting = by_batch(draws), by_batch(draws.filter(queued=False))
-    return [
-        Standing(b, how_drawn(b), posts.get(b.pk, 0), posts.get(b.pk, 0) - waiting.get(b.pk, 0) - begun[b.pk])
-        for b in batches
-    ]
+    found = []
+    for batch in batches:
+        unfinished = begun[batch.pk] + (waiting[batch.pk] and waiting[batch.pk] - judged_before(batch))
+        found.append(Standing(batch, how_drawn(batch), posts[batch.pk], posts[batch.pk] - unfinished))
+    return found
+
+
+def judged_before(batch: Batch) -> int:
+    """The posts that the queue has not come to, and will pass over because they have their judgements."""
+    votes = Annotation.objects.filter(post=OuterRef("post"), purpose=REGULAR)
+    last_wanted = (batch.overlap or batch.project.overlap) - 1
+    return batch.draws.filter(Exists(votes[last_wanted:]), queued=False).count()
 
 
 def judgements(batch: Batch) -> QuerySet[Annotation]:

@@ -10,7 +10,7 @@ from django.db.models import Max, QuerySet
 from django.urls import reverse
 
 from annotation import sql
-from annotation.browse.filters import PostFilter
+from annotation.browse.filters import PostFilter, settled
 from annotation.browse.forms import describe, read_filter
 from annotation.core.chunks import chunked
 from annotation.core.errors import UserError
@@ -78,7 +78,7 @@ def frame(project: Project, among: PostFilter, purpose: str, by_model: bool) -> 
     if not posts.exists():
         raise UserError("No post matches the filter.")
     if purpose != REGULAR:
-        posts = posts.filter(PostFilter(state="settled").in_state(project)).exclude(label__values={})
+        posts = posts.filter(settled(project)).exclude(label__values={})
         if not posts.exists():
             raise UserError("People are marked against gold labels or adjudications, and none of these posts has one.")
     elif by_model:

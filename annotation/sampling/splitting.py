@@ -1,6 +1,5 @@
 """Splits a project's posts again, for as long as no model depends on the splits."""
 
-import time
 from collections import Counter
 from datetime import UTC, datetime
 from typing import Any
@@ -13,12 +12,13 @@ from django.urls import reverse
 from annotation import sql
 from annotation.core.chunks import chunked
 from annotation.core.errors import UserError
+from annotation.core.garbage import rare_collections
 from annotation.core.progress import Reporter
 from annotation.core.resplitting import Entry, split_at_random, split_by_time
 from annotation.core.sampling import grouped
 from annotation.core.splits import SPLITS
 from annotation.jobs.services import start_job
-from annotation.labels import label_code
+from annotation.labels import label_code, touch
 from annotation.models import Job, Post, Project
 from annotation.posts import recount
 from annotation.sampling.methods import how_drawn
@@ -47,6 +47,7 @@ def start_resplitting(project: Project, user: User | None, **settings: Any) -> J
     return start_job(project, HANDLER, {"project_id": project.pk, **settings}, title="Split the posts", user=user)
 
 
+@rare_collections()
 def resplit(
     reporter: Reporter, *, project_id: int, method: str, seed: int = 0, validation_from: str = "", test_from: str = ""
 ) -> dict[str, Any]:
@@ -82,4 +83,4 @@ def move(project: Project, before: list[tuple[int, str]], splits: list[str]) -> 
         for ids in chunked(post_ids):
             Post.objects.filter(pk__in=ids).update(split=split)
     recount(project)
-    Project.objects.filter(pk=project.pk).update(labels_stamp=time.time_ns())
+    touch(project)

@@ -8,6 +8,7 @@ from annotation.models import Batch, Project
 
 # A matrix of more people is too wide to read.
 MAX_IN_MATRIX = 30
+PLAN_NOTE = "The plan assumes fresh posts: one that was judged before gets only the judgements that it lacks."
 
 
 def people_table(batch: Batch, overlaps: dict[str, Any]) -> Table:
@@ -19,16 +20,14 @@ def people_table(batch: Batch, overlaps: dict[str, Any]) -> Table:
 
 
 def pair_tables(overlaps: dict[str, Any]) -> list[Table]:
-    people = [(pk, name) for pk, name, *_ in overlaps["people"]]
-    if len(people) > MAX_IN_MATRIX:
-        return []
     tables = []
-    for title, column in (("Posts shared so far", 2), ("Posts shared by the plan", 3)):
+    for title, column, note in (("Posts shared so far", 2, ""), ("Posts shared by the plan", 3, PLAN_NOTE)):
+        people = [(person[0], person[1]) for person in overlaps["people"] if person[column]]
         counts = Counter({(pair[0], pair[1]): pair[column] for pair in overlaps["pairs"]})
-        if counts.total():
+        if counts.total() and len(people) <= MAX_IN_MATRIX:
             rows = [[name, *(pair_cell(counts, a, b, linked=column == 2) for b, _ in people)] for a, name in people]
-            note = "The diagonal counts the posts that one person judges twice."
-            tables.append(Table(title, ["", *(name for _, name in people)], rows, note))
+            diagonal = "The diagonal counts the posts that one person judges twice."
+            tables.append(Table(title, ["", *(name for _, name in people)], rows, f"{diagonal} {note}"))
     return tables
 
 
@@ -39,14 +38,15 @@ def pair_cell(counts: Counter[tuple[int, int]], a: int, b: int, *, linked: bool)
 
 
 def overlap_sentence(overlaps: dict[str, Any]) -> str:
-    people = [pk for pk, *_ in overlaps["people"]]
+    people = [pk for pk, _, done, _ in overlaps["people"] if done]
     counts = Counter({(a, b): shared for a, b, shared, _ in overlaps["pairs"]})
     if not counts.total():
         return ""
     between = [counts[a, b] for a in people for b in people if a < b] or [0]
     repeats = sum(counts[a, a] for a in people)
+    low, high = min(between), max(between)
     return (
-        f"Two people share from {min(between):,} to {max(between):,} posts. "
+        f"Each pair of people shares {f'{low:,}' if low == high else f'from {low:,} to {high:,}'} posts. "
         f"{repeats:,} of the {overlaps['judged']:,} posts judged so far were judged twice by one person."
     )
 

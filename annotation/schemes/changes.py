@@ -111,7 +111,7 @@ def rule_differences(old: Rule, new: Rule, old_scheme: Scheme, new_scheme: Schem
     yield from changed(old, new, "guidance")
     for kind, before, after in (("clause", old.any, new.any), ("exception", old.unless, new.unless)):
         gone, added = lacking(before, after), lacking(after, before)
-        yield from (f"dropped the {kind} {condition_text(old_scheme, clause.when)}" for clause in gone)
-        yield from (f"added the {kind} {condition_text(new_scheme, clause.when)}" for clause in added)
+        yield from (f"dropped the {kind} that holds when {condition_text(old_scheme, clause.when)}" for clause in gone)
+        yield from (f"added the {kind} that holds when {condition_text(new_scheme, clause.when)}" for clause in added)
         if before != after and not gone and not added:
             yield f"renamed or reordered its {kind}s"

@@ -11,6 +11,7 @@ from annotation.agreement.post_sets import PostSets
 from annotation.core.agreement import Agreement
 from annotation.core.bootstrap import Bootstrap, Figure
 from annotation.core.chunks import chunked
+from annotation.core.garbage import rare_collections
 from annotation.core.judgements import marked_codes
 from annotation.core.scheme import Field, Scheme
 from annotation.core.scheme_format import parse_scheme
@@ -24,6 +25,7 @@ NO_LABEL, TIED = "no label", "tied"
 Outcome = Any
 
 
+@rare_collections()
 def preview(project: Project, *, draft: dict[str, Any], version: str) -> dict[str, Any]:
     """`version` is the saved scheme that the draft is compared with."""
     old, new = project.scheme_versions.get(pk=version).scheme, parse_scheme(draft)

@@ -23,7 +23,7 @@ from annotation.stored.services import digest
 
 RELABEL_HANDLER = f"{__name__}.relabel_job"
 # With more answers and labels than this, previews and relabelling are jobs.
-MAX_LIVE_ROWS = 8000
+MAX_LIVE_ROWS = 5000
 
 
 def is_small(project: Project) -> bool:

@@ -1,8 +1,10 @@
 from datetime import UTC, date, datetime
+from itertools import pairwise
 
 import pytest
+from django.db import connection
 
-from annotation.browse.filters import PostFilter
+from annotation.browse.filters import STATES, PostFilter
 from annotation.browse.forms import describe, read_filter
 from annotation.core.errors import UserError
 from annotation.core.scheme_format import parse_scheme
@@ -118,3 +120,13 @@ def test_multiple_choice_matches_whole_codes_and_merged_ones(db):
 def test_a_filter_reads_as_words(project):
     chosen = PostFilter(q="x", label=("type:2",), since=date(2020, 1, 2))
     assert describe(project, chosen) == "Search: x; Type of speech: offensive; Posted from: 2020-01-02"
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL plans by statistics")
+def test_a_lookup_for_each_post_goes_by_the_post(project):
+    """Going by the project instead takes hours on a large one."""
+    for query in ["answer=type:0", "label=hate:1", "label=hate:none", *(f"state={state}" for state in STATES)]:
+        steps = read_filter(project, query).posts(project, few=True).explain().splitlines()
+        lookups = [step for before, step in pairwise(steps) if "CORRELATED" in before]
+        assert all("post_id=?" in step for step in lookups), steps
+        assert lookups or query == "state=settled"

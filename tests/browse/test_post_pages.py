@@ -48,8 +48,10 @@ def test_the_list_pages_counts_and_orders(project, client_as, monkeypatch):
     assert [row.post for page in pages for row in page.context["rows"]] == posts[::-1]
     assert [page.context["count"] for page in pages] == [35, 35]
     assert "svm: not hate (0.34)" in pages[0].text
-    monkeypatch.setattr(views, "QUICK_COUNT", 31)
-    assert "32 posts or more" in client.get(url, {"q": "ordinary"}).text
+    monkeypatch.setattr(views, "FEW_POSTS", 32)
+    pages = [client.get(url, {"state": "new", "page": page}) for page in (1, 2)]
+    assert [row.post for page in pages for row in page.context["rows"]] == posts
+    assert [page.context["count"] for page in pages] == [None, 35]
     assert "35 posts" in client.get(reverse("post_total", args=[project.pk]), {"q": "ordinary"}).text
     refused = client.get(url, {"min_length": "many"})
     assert (refused.status_code, "post-list" in refused.text) == (400, False)
@@ -67,8 +69,8 @@ def test_a_post_shows_every_answer_revision_and_published_prediction(db, client_
     client = client_as(project, "researcher")
     shown = client.get(reverse("post", args=[project.pk, post.pk])).context
     assert [[cell.text for cell in row] for row in shown["answers"].cells][:3] == [
-        ["Hate speech ≠", "tied", "hate", "not hate"],
-        ["Type of speech ≠", "tied", "offensive", "acceptable"],
+        ["Hate speech (differs)", "tied", "hate", "not hate"],
+        ["Type of speech (differs)", "tied", "offensive", "acceptable"],
         ["Target", "–", "media", "not asked"],
     ]
     assert [change.text for change in shown["history"]] == [

@@ -6,7 +6,7 @@ from annotation.sampling.methods import Design
 from annotation.sampling.services import draw_batch
 from tests.browsing import accessibility_faults
 from tests.queue.support import take, work
-from tests.support import HOSTILE, make_member, make_posts, make_project
+from tests.support import HOSTILE, make_member, make_posts, make_project, vote
 
 
 def test_pelicons_plan_is_one_click_and_the_page_follows_it(transactional_db, page_as):
@@ -32,7 +32,7 @@ def test_pelicons_plan_is_one_click_and_the_page_follows_it(transactional_db, pa
     pairs = progress.overlaps(project, batch_id=batch.pk)["pairs"]
     assert [(so_far, planned) for _, _, so_far, planned in pairs] == [(n, n) for n in (1, 9, 9, 1, 9, 1)]
     page.reload()
-    expect(page.get_by_text("Two people share from 9 to 9 posts. 3 of the 30 posts")).to_be_visible()
+    expect(page.get_by_text("Each pair of people shares 9 posts. 3 of the 30 posts")).to_be_visible()
     assert accessibility_faults(page) == []
     page.get_by_role("link", name="9", exact=True).first.click()
     expect(page.locator(".post-list li")).to_have_count(9)
@@ -52,3 +52,11 @@ def test_pausing_replanning_and_deleting_reach_the_queue(db, client_as):
     assert (batch.name, batch.purpose, batch.paused) == ("Renamed", "regular", False)
     assert (len(work(project, ann)), len(work(project, bob))) == (4, 4)
     assert "Pause it instead" in admin.post(urls["delete_batch"]).text
+
+
+def test_posts_that_were_judged_before_count_as_finished(db):
+    project = make_project(overlap=2)
+    twice, once, _ = make_posts(project, 3)
+    vote(project, "ann", dict.fromkeys([twice, once], {"hate": 0}))
+    vote(project, "bob", {twice: {"hate": 1}})
+    assert progress.standings([draw_batch(project, Design(), name="b")])[0].finished == 1

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -6,7 +7,7 @@ from django.urls import reverse
 
 from annotation import events
 from annotation.core.errors import UserError
-from annotation.core.scheme_format import BUILTIN, builtin_scheme, parse_scheme, scheme_data
+from annotation.core.scheme_format import BUILTIN, builtin_scheme, parse_scheme, read_scheme, scheme_data
 from annotation.models import Revision
 from annotation.predictions import Predicted, store
 from annotation.schemes import changes, edits, services
@@ -177,3 +178,9 @@ def test_a_broken_file_or_step_names_the_clause_and_keeps_the_draft(project, cli
     moved = client.post(reverse("arrange_scheme", args=[project.pk]), {"name": "target", "step": "up"})
     assert "That would break the scheme" in moved.text
     assert services.draft_of(project) is project.scheme
+
+
+def test_the_manuals_example_is_a_scheme_that_works():
+    example = (Path(__file__).parents[2] / "docs/schemes.md").read_text().split("```json")[1].split("```")[0]
+    scheme = read_scheme(example.encode())
+    assert [scheme.values({"tone": 2, "aimed_at": [2], "quoting": code})["hate"] for code in (0, 1)] == [1, 0]
