@@ -9,10 +9,10 @@ from operator import or_
 from typing import Any
 from urllib.parse import urlencode
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextField, Value
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.fields.json import KeyTextTransform
-from django.db.models.functions import Concat, Length
-from django.db.models.lookups import Exact, GreaterThanOrEqual, In, LessThanOrEqual, Regex
+from django.db.models.functions import Length
+from django.db.models.lookups import GreaterThanOrEqual, In, LessThanOrEqual, Regex
 from django.urls import reverse
 
 from annotation.browse.search import matching
@@ -70,6 +70,11 @@ class PostFilter:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value for name, value in values.items() if value not in ("", None, ())}
 
+    @property
+    def narrow(self) -> bool:
+        """An index finds the few posts that can match."""
+        return bool(self.q or self.thread or self.author)
+
     def query(self) -> str:
         return urlencode(self.given(), doseq=True, safe=":")
 
@@ -81,17 +86,16 @@ class PostFilter:
 
         With `few` posts to check, it is quicker to look up each one's labels than to read all the project's.
         """
-        among = having if few or self.q or self.thread or self.author else partial(listed_in, project)
+        among = having if few or self.narrow else partial(listed_in, project)
         return project.posts.filter(*self.of_the_post(project), *self.of_people(project, among), *self.of_the_run())
 
     def of_the_post(self, project: Project) -> Iterator[Any]:
-        """Without statistics SQLite takes the first index that fits, so the conditions are written to steer it."""
         if self.q:
             yield matching(self.q)
         for name in ("domain", "subforum", "thread", "split"):
             if value := getattr(self, name):
-                column = Concat(name, Value(""), output_field=TextField()) if self.q or self.author else F(name)
-                yield Exact(column, "" if value == UNNAMED else value)
+                yield Q((name, "" if value == UNNAMED else value))
+        # These two are written so that SQLite, which has no statistics, takes their indexes.
         if self.thread and not self.domain:
             yield Q(domain__in=domains(project))
         if self.author:

@@ -16,7 +16,7 @@ from annotation.posts import post_count
 from annotation.sampling.methods import how_drawn
 
 # Checking this many posts, or counting this many of a search's matches, takes milliseconds.
-FEW_POSTS, FEW_MATCHES = 10_000, 3000
+FEW_POSTS, FEW_MATCHES = 20_000, 3000
 ORDERS: dict[str, tuple[str, list[str | BaseExpression]]] = {
     "": ("As added", ["pk"]),
     "last": ("Last added first", ["-pk"]),
@@ -41,8 +41,7 @@ def post_list(request: ProjectRequest, project: Project) -> HttpResponse:
     if not form.is_valid():
         return render(request, "browse/posts.html", context, status=400)
     chosen = form.post_filter()
-    page = page_of(request, chosen, total)
-    count = quick_count(project, chosen, page, total)
+    page, count = page_and_count(request, chosen, total)
     results = {
         "chosen": chosen,
         "chips": [(words, rest.url(project)) for words, rest in form.chips()],
@@ -53,27 +52,26 @@ def post_list(request: ProjectRequest, project: Project) -> HttpResponse:
     return render(request, "browse/posts.html", context | results)
 
 
-def page_of(request: ProjectRequest, chosen: PostFilter, total: int) -> Page:
+def page_and_count(request: ProjectRequest, chosen: PostFilter, total: int) -> tuple[Page, int | None]:
+    """The count is None where it would be slow. The page then fetches it once it is shown."""
     project, order = request.project, request.GET.get("order", "")
-    if total > FEW_POSTS and not (order or chosen.q or chosen.thread or chosen.author):
-        # The first posts usually fill the page, and then the project's other labels need not be read.
-        first = project.posts.order_by("pk").values_list("pk", flat=True)[0]
-        early = chosen.posts(project, few=True).filter(pk__lt=first + FEW_POSTS)
-        if (page := paged(request, early.order_by("pk").values_list("pk", flat=True), PAGE_SIZE)).has_next:
-            return page
-    return paged(request, in_order(chosen.posts(project), chosen, order).values_list("pk", flat=True), PAGE_SIZE)
-
-
-def quick_count(project: Project, chosen: PostFilter, page: Page, total: int) -> int | None:
-    """None where counting is slow. The page then fetches the number once it is shown."""
+    ids = in_order(chosen.posts(project), chosen, order).values_list("pk", flat=True)
     if not chosen.given():
-        return total
-    if not page.has_next:
-        return (page.number - 1) * PAGE_SIZE + len(page.rows)
-    if total <= FEW_POSTS:
-        return chosen.posts(project).count()
-    count = chosen.posts(project)[:FEW_MATCHES].count() if chosen.q else FEW_MATCHES
-    return count if count < FEW_MATCHES else None
+        return paged(request, ids, PAGE_SIZE), total
+    if total <= FEW_POSTS or chosen.narrow:
+        first = list(ids[:FEW_MATCHES])
+        if len(first) < FEW_MATCHES:
+            return paged(request, first, PAGE_SIZE), len(first)
+    elif not order and (page := paged(request, early_matches(project, chosen), PAGE_SIZE)).has_next:
+        return page, None
+    page = paged(request, ids, PAGE_SIZE)
+    return page, None if page.has_next else (page.number - 1) * PAGE_SIZE + len(page.rows)
+
+
+def early_matches(project: Project, chosen: PostFilter) -> QuerySet[Post, int]:
+    """The first posts usually fill the page, and then the project's other labels need not be read."""
+    first = project.posts.order_by("pk").values_list("pk", flat=True)[0]
+    return chosen.posts(project, few=True).filter(pk__lt=first + FEW_POSTS).order_by("pk").values_list("pk", flat=True)
 
 
 def in_order(posts: QuerySet[Post], chosen: PostFilter, order: str) -> QuerySet[Post]:
