@@ -114,7 +114,7 @@ def words_table(comparison: Comparison, group: Group) -> Table:
         f"{len(inside):,} of these posts against {len(outside):,} of the comparison’s others, by the log-likelihood "
         "ratio G². Many words are tested, so take them as leads: some stand out by chance."
     )
-    return Table("Over-represented words", ["Word", "Posts", "Share here", "Share elsewhere", "G²"], rows, note)
+    return Table("Over-represented words", ["Word", "Posts", "Here", "Others", "G²"], rows, note)
 
 
 def texts(post_ids: list[int]) -> list[str]:

@@ -48,9 +48,9 @@ def _sentence(name: str, people: Figure, run: Figure, gap: Figure) -> str:
         return f"No post that “{name}” answered and did not train on has blind answers from two people."
     if not gap.ci:
         return f"The {people.n:,} posts cannot tell how well “{name}” agrees with the annotators. {gap.reason}"
-    figures = f"α = {run.value:.2f} against {people.value:.2f}, on {people.n:,} posts"
+    figures = f"α = {run.value:.2f} against their own {people.value:.2f}, on {people.n:,} posts"
     if gap.ci[0] <= 0 <= gap.ci[1]:
-        return f"“{name}” cannot be told from another annotator: {figures}. The gap is {gap:+.2f}."
+        return f"“{name}” agrees with the annotators at {figures}. The gap, {gap:+.2f}, could be chance."
     how = "better" if gap.ci[0] > 0 else "less well"
     return f"“{name}” agrees with the annotators {how} than they agree with each other: {figures}."
 

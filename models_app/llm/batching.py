@@ -6,7 +6,7 @@ from typing import Any
 from annotation.core.chunks import chunked
 from models_app.llm.answers import Ledger
 from models_app.llm.core import batches
-from models_app.llm.core.client import Client
+from models_app.llm.core.client import Client, Transient, Unreachable
 from models_app.llm.core.messages import Question
 from models_app.llm.core.runner import OverBudget, Runner
 from models_app.llm.models import SentBatch
@@ -48,7 +48,12 @@ def collect(client: Client, ledger: Ledger) -> bool:
     """Stores the replies of the batches that have ended, and says whether all have."""
     labelling = ledger.labelling
     for sent in labelling.batches.order_by("pk").defer("posts"):
-        if batch := batches.ended(client, start(client, sent)):
+        try:
+            batch = batches.ended(client, start(client, sent))
+        except (Transient, Unreachable) as error:  # over a day of waiting, some check is bound to fail
+            ledger.reporter.log(f"{error} The batches will be checked again.")
+            return False
+        if batch:
             ledger.waiting = dict(sent.posts)
             for replies in chunked(batches.replies(client, batch)):
                 ledger.record(replies, labelling.limits.prices.in_batches())

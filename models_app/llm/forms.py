@@ -62,7 +62,7 @@ class PromptForm(DraftForm):
     instructions = forms.CharField(
         max_length=LONGEST_INSTRUCTIONS,
         widget=forms.Textarea({"rows": 14, "dir": "auto"}),
-        help_text="Sent just as they stand. Write in any language; the post follows between &lt;post&gt; tags.",
+        help_text="Sent just as they stand. Write in any language; the post follows between <post> tags.",
     )
     shots = forms.IntegerField(
         label="Examples",

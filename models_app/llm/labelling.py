@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from annotation.core.errors import UserError
 from annotation.core.progress import Reporter
+from annotation.models import Job
 from models_app.llm import batching
 from models_app.llm.answers import Ledger, coarse, publish_answers, usage
 from models_app.llm.core.client import Client
@@ -21,7 +22,7 @@ from models_app.llm.core.runner import KeepsFailing, Runner
 from models_app.llm.core.task import FAILED, LABELLED
 from models_app.llm.endpoints import endpoint_for
 from models_app.llm.models import Labelling
-from models_app.llm.planning import estimate
+from models_app.llm.planning import HANDLER, estimate
 from models_app.llm.prompts import check_examples, task_of
 from models_app.llm.selection import Selection
 
@@ -53,7 +54,8 @@ def label_posts(reporter: Reporter, *, labelling_id: int, wait: bool = False) ->
 
 def take_turn(labelling_id: int) -> Labelling:
     same = Labelling.objects.filter(pk=labelling_id)
-    same.update(turn=F("turn") + 1, next_check=None)
+    jobs = Job.objects.filter(handler=HANDLER, params__labelling_id=labelling_id, state=Job.State.RUNNING)
+    same.update(turn=F("turn") + 1, next_check=None, job=jobs.order_by("-started").first())
     same.filter(batches__isnull=True).update(started=timezone.now())
     labelling = same.select_related("project", "prompt", "run").get()
     if not (labelling.run or labelling.is_trial):

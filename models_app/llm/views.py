@@ -14,7 +14,7 @@ from annotation.exporting.writers import FORMATS
 from annotation.models import Project
 from models_app.llm import calls, endpoints, planning, reading
 from models_app.llm.answers import usage
-from models_app.llm.core.wording import draft
+from models_app.llm.core.wording import draft, is_draft
 from models_app.llm.forms import AskForm, DraftForm, EndpointForm, PromptForm, SpendingForm
 from models_app.llm.prompts import save_prompt, task_of
 from models_app.llm.selection import TRIAL_POSTS, Selection
@@ -88,13 +88,14 @@ def write_prompt(request: ProjectRequest, project: Project, prompt_id: int | Non
 
 
 @project_view(ADMINS)
+@require_POST
 def draft_instructions(request: ProjectRequest, project: Project) -> HttpResponse:
-    form = DraftForm(project, request.GET)
-    choices = form.cleaned_data if form.is_valid() else {}
-    field = project.scheme.field(choices.pop("field", project.scheme.main_field.name))
-    return HttpResponse(
-        PromptForm(project, initial={"instructions": draft(project.scheme, field, **choices)})["instructions"]
-    )
+    """Text that the user has edited is replaced only on request."""
+    form, scheme = DraftForm(project, request.POST), project.scheme
+    if not form.is_valid() or not ("anew" in request.POST or is_draft(scheme, request.POST.get("instructions", ""))):
+        return HttpResponse(status=204)
+    text = draft(scheme, scheme.field(form.cleaned_data.pop("field")), **form.cleaned_data)
+    return HttpResponse(str(PromptForm(project, initial={"instructions": text})["instructions"]))
 
 
 @project_view(ADMINS)

@@ -256,6 +256,19 @@ def test_an_expired_batch_keeps_its_replies_and_only_the_rest_is_sent_again(proj
     assert len(server.calls + server.batched) == 11
 
 
+def test_a_failed_check_does_not_end_the_wait_for_a_batch(project, server):
+    add(project, 5)
+    outages, batch = [ConnectionResetError], server.batch
+
+    def flaky(batch_id):
+        if outages:
+            raise outages.pop()
+        return batch(batch_id)
+
+    server.batch = flaky
+    assert (counts(ask(project, "--batch")), outages) == ((5, 0, 0), [])
+
+
 def test_a_batch_whose_id_was_lost_in_a_crash_is_found_and_not_sent_twice(project, server, monkeypatch):
     add(project, 5)
     start = batches.start

@@ -37,7 +37,7 @@ def test_nothing_is_sent_until_the_estimate_is_confirmed(project, admin, server,
     page = admin.get(url, {"outcome": "unreadable"}).text
     assert "&lt;img src=x" in page and "<img src=x" not in page and "vermin" not in page
     download = b"".join(admin.get(f"{url}replies.csv").streaming_content).decode()
-    assert "'=1+1" in download and ",labelled,1," in download
+    assert "'=1+1" in download and '"labelled",1,' in download
 
 
 def test_a_trial_sets_the_replies_beside_peoples_labels(project, admin, run_jobs):
@@ -87,7 +87,11 @@ def test_batches_can_be_cancelled(project, admin, server, run_jobs):
 
 def test_revising_a_prompt_makes_a_version_and_keeps_the_old_one(project, admin):
     choices = {"field": "hate", "mode": "explained", "context": "definition", "language": "sv"}
-    assert "näthat" in admin.get(address("llm_draft", project), choices).text
+    untouched = admin.get(address("llm_write_prompt", project)).context["form"].initial["instructions"]
+    assert "näthat" in admin.post(address("llm_draft", project), choices | {"instructions": untouched}).text
+    edited = choices | {"instructions": f"{untouched} Be strict."}
+    assert admin.post(address("llm_draft", project), edited).status_code == 204
+    assert "näthat" in admin.post(address("llm_draft", project), edited | {"anew": "1"}).text
     urls = [
         admin.post(
             address("llm_write_prompt", project), choices | {"name": "mine", "shots": 0, "instructions": text}

@@ -73,7 +73,7 @@ def test_a_rationale_is_kept():
     assert (reading.label, reading.rationale) == (1, "A threat.")
 
 
-@given(st.sampled_from(list(MODES)), st.text() | st.text('01{}[]":, labe.'))
+@given(st.sampled_from(list(MODES)), st.text('01{}[]":, labe.`*\n\0é'))
 def test_no_reply_breaks_the_parser_or_gives_a_label_that_it_does_not_hold(mode, content):
     label = task(mode).read(Reply(content)).label
     assert label is None or str(label) in content

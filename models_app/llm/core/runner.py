@@ -25,7 +25,10 @@ FILTERED = ("content_filter", "content_policy", "invalid_prompt")
 
 class OverBudget(UserError):
     def __init__(self, spent: float, budget: float) -> None:
-        super().__init__(f"The run stopped at its budget: {spent:.4g} of {budget:g} is spent.")
+        super().__init__(
+            f"The run stopped at its budget: {spent:.4g} of {budget:g} is spent, and another call might pass it. "
+            "It goes on from here with a larger budget."
+        )
 
 
 class KeepsFailing(EndpointError):

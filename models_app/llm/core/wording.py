@@ -1,6 +1,7 @@
 """Drafts of instructions, put together from a scheme. A saved prompt is plain text, and can be rewritten freely."""
 
 from dataclasses import dataclass
+from itertools import product
 
 from annotation.core.rules import Condition
 from annotation.core.scheme import Field, Scheme
@@ -88,6 +89,13 @@ def draft(scheme: Scheme, field: Field, mode: str = LABEL, context: str = NOTHIN
         task = [_question(field, context, say), *_background(scheme, field, context, say)]
     guidance = scheme.guidance if context == GUIDELINES else ""
     return "\n\n".join(filter(None, [say.role, *task, guidance, f"{say.data} {say.answer[mode]}"]))
+
+
+def is_draft(scheme: Scheme, text: str) -> bool:
+    words = text.split()
+    languages = [code for code, say in LANGUAGES.items() if text.lstrip().startswith(say.role)]
+    choices = product(scheme.coded_fields, (LABEL, EXPLAINED, FORM), CONTEXTS, languages)
+    return not words or any(draft(scheme, *choice).split() == words for choice in choices)
 
 
 def _question(field: Field, context: str, say: Phrases) -> str:
