@@ -5,12 +5,12 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
 from annotation.core.scheme import Scheme
 from annotation.exporting.writers import Columns
 from annotation.importing.layout import vote_column
-from annotation.labels import values_reader
 
 # Post, person and their answers as JSON, ordered by post and person.
 Vote = tuple[int, int, str | None]
@@ -18,7 +18,7 @@ Vote = tuple[int, int, str | None]
 
 class VoteShares:
     def __init__(self, scheme: Scheme) -> None:
-        self.read = values_reader(scheme)
+        self.scheme = scheme
         self.columns: Columns = {}
         # (field, None) is the column that counts the field's voters.
         self.place: dict[tuple[str, int | None], int] = {}
@@ -33,7 +33,7 @@ class VoteShares:
     def _ballot(self, answers: str | None) -> bytes:
         """A 1 in the column of each answered field and each chosen option. "Not applicable" marks none."""
         marks = bytearray(len(self.place))
-        for name, value in (self.read(answers) or {}).items():
+        for name, value in self.scheme.values(orjson.loads(answers)).items() if answers else ():
             for code in (None, *value) if isinstance(value, list) else (None, value):
                 if (place := self.place.get((name, code))) is not None:
                     marks[place] = 1

@@ -20,10 +20,9 @@ from annotation.exporting.writers import Batch, Columns
 from annotation.importing import layout
 from annotation.importing.raters import rater_pseudonym
 from annotation.importing.reading.table import cell_text
-from annotation.labels import values_reader
 from annotation.models import Annotation, Post, Project
 
-POSTS_A_BATCH = 2000
+POSTS_A_BATCH = 1500
 # In the order of layout.POST_COLUMNS.
 POST_CELLS = (
     "p.external_id, p.text, p.domain, p.subforum, p.thread, p.position, p.time, p.author, p.url, p.quoted, p.split"
@@ -119,8 +118,10 @@ class AnnotationSheet(PostSheet):
 
     @cached_property
     def answer_cells(self) -> Callable[[str | None], tuple[Any, ...]]:
-        read = values_reader(self.scheme)
-        return lru_cache(20_000)(lambda answers: _field_cells(self.fields, read(answers)))
+        def cells(answers: str | None) -> tuple[Any, ...]:
+            return _field_cells(self.fields, self.scheme.values(orjson.loads(answers)) if answers else None)
+
+        return lru_cache(20_000)(cells)
 
     def name(self, name: str) -> str:
         return name if self.real_names else rater_pseudonym(self.project, name)
@@ -167,7 +168,7 @@ class LabelSheet(PostSheet):
             source = (sources.get(field.name, "majority") if field.name in values else None for field in fields)
             return (*_field_cells(fields, values), " ".join(tied) or None, *source)
 
-        return lru_cache(20_000)(cells)
+        return lru_cache(2000)(cells)
 
     def read(self, ids: str) -> tuple[list[Any], list[Any]]:
         post, own = self.select(

@@ -34,6 +34,8 @@ def _arrow_schema(columns: Columns) -> Any:
 def _arrow_batch(batch: Batch, schema: Any) -> Any:
     import pyarrow
 
+    # Arrow's own allocator would hold on to tens of megabytes.
+    pyarrow.set_memory_pool(pyarrow.system_memory_pool())
     return pyarrow.record_batch([pyarrow.array(*pair) for pair in zip(batch, schema.types, strict=True)], schema=schema)
 
 

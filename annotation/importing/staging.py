@@ -39,6 +39,7 @@ class Stage:
         self.has_ids = "id" in plan.mapping.columns
         # With no ids and a row a post, no two rows speak of one post.
         self.may_repeat = self.has_ids or not plan.row_per_post
+        self.size = 0
         self.empty_rows = array("I")
         self.runs: dict[str, str] = {}
         # Runs that give probabilities, so that their 0 and 1 are probabilities too.
@@ -49,7 +50,7 @@ class Stage:
         self.judges = array("q")
 
     def __len__(self) -> int:
-        return len(self.texts.rows)
+        return self.size
 
     def where(self, row: int, role: str = "") -> str:
         column = self.plan.mapping.columns.get(role)
@@ -60,6 +61,7 @@ class Stage:
             entries = [entry for row in rows if (entry := self._read(row)) is not None]
             for entry in entries:
                 self._note(entry)
+            self.size += len(entries)
             pickle.dump(entries, self.spool, pickle.HIGHEST_PROTOCOL)
             reporter.progress(min(self.table.share_read(), 1) * 25, 100, f"Checking the file: {len(self):,} rows")
         self._refuse_unknown_labels()
@@ -74,6 +76,8 @@ class Stage:
             raise UserError(f"Column “{self.plan.mapping.columns['time']}”: {error}.") from None
         self.occurrence = Repeats.of(self.texts.keys).occurrence
         self.rounds = Repeats.of(self.judges).occurrence
+        # Storing needs the memory more.
+        del self.texts, self.golds, self.forecasts, self.judges
 
     def _read(self, row: Row) -> Entry | None:
         try:
