@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
+from uuid import UUID
 
 import orjson
 from django.db import transaction
@@ -112,9 +113,14 @@ def preview_labels(project: Project, scheme: Scheme, post_ids: list[int]) -> dic
 
 
 def touch(project: Project) -> None:
-    """Outdates cached reports. The update also locks the project, so two answers to one post cannot miss each other."""
+    """Outdates cached reports, and locks the project so that two answers to one post cannot miss each other.
+
+    What labels depend on is read again, since it may have changed while the caller waited for the lock.
+    """
     project.labels_stamp = time.time_ns()
-    sql.execute("UPDATE annotation_project SET labels_stamp = %s WHERE id = %s", [project.labels_stamp, project.pk])
+    query = "UPDATE annotation_project SET labels_stamp = %s WHERE id = %s RETURNING scheme_version_id, overlap, aggregation"
+    ((version, project.overlap, project.aggregation),) = sql.rows(query, [project.labels_stamp, project.pk])
+    project.scheme_version_id = UUID(str(version))
 
 
 def refresh_labels(project: Project, post_ids: Iterable[int]) -> dict[int, Settled]:
@@ -138,11 +144,11 @@ def judged_post_ids(project: Project) -> list[int]:
 
 def relabel(reporter: Reporter, *, project_id: int) -> dict[str, Any]:
     """The job that works all labels out again, after a change to the scheme, the overlap or the aggregation."""
-    post_ids = judged_post_ids(Project.objects.get(pk=project_id))
+    project = Project.objects.get(pk=project_id)
+    post_ids = judged_post_ids(project)
     for index, ids in enumerate(chunked(post_ids, 500)):
         reporter.progress(index * 500, len(post_ids), "Relabelling")
-        # Read afresh, so that a change made meanwhile is not overwritten with older settings.
-        refresh_labels(Project.objects.get(pk=project_id), ids)
+        refresh_labels(project, ids)
     return {"summary": f"Worked out the labels of {len(post_ids):,} posts again."}
 
 

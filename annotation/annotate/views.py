@@ -1,4 +1,5 @@
 from typing import Annotated, Any, Literal, TypeVar
+from uuid import UUID
 
 import pydantic
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -25,6 +26,8 @@ class Form(pydantic.BaseModel):
 
 class Step(pydantic.BaseModel):
     action: Literal["next", "answer", "correct", "skip", "undo_skip"]
+    # The version of the scheme that the page shows.
+    scheme: UUID | None = None
     slot: RowId = 0
     annotation: RowId = 0
     answers: dict[str, Any] | None = {}
@@ -62,6 +65,12 @@ def step(request: ProjectRequest, project: Project) -> HttpResponse:
             reply = act(request, annotator, sent)
         except SlotLost as lost:
             reply = {"warning": str(lost)}
+        except UserError:
+            if sent.scheme in (None, project.scheme_version_id):
+                raise
+            reply = {
+                "warning": "An admin has changed the form, so your last answer was not saved. Please give it again."
+            }
         reply["card"] = cards.next_card(project, annotator)
     return JsonResponse(reply | {"scheme": project.scheme_version_id})
 

@@ -66,6 +66,10 @@ class Annotation(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["post", "annotator", "round"], name="one_judgement_a_round")]
+        indexes = [
+            # The few answers that are marked against gold labels, and are no votes.
+            models.Index(fields=["project"], name="annotation_marked", condition=~models.Q(purpose="regular")),
+        ]
 
 
 class Revision(models.Model):

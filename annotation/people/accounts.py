@@ -18,6 +18,7 @@ from annotation.display.paging import paged
 from annotation.models import AuditEntry, Project
 from annotation.people import links, services
 from annotation.people.forms import AccountForm
+from annotation.queue.services import batch_changed
 
 PASSWORD_BACKEND = "django.contrib.auth.backends.ModelBackend"
 
@@ -80,6 +81,8 @@ def change_account(request: HttpRequest, user_id: int) -> HttpResponse:
     user.is_active, user.is_superuser = "active" in request.POST, "site_admin" in request.POST
     user.is_staff = user.is_superuser
     user.save()
+    for project in Project.objects.filter(annotators__user=user):
+        batch_changed(project)
     state = "a site admin" if user.is_superuser else "an ordinary account"
     messages.success(request, f"{user} is {state} and {'can' if user.is_active else 'cannot'} sign in.")
     audit(request, None)

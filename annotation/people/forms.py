@@ -29,4 +29,4 @@ class InvitationForm(RoleForm):
 
 class WorkloadForm(forms.Form):
     quota = forms.IntegerField(min_value=0, max_value=10**9, required=False)
-    stage = forms.ChoiceField(choices=Annotator.Stage.choices)
+    stage = forms.ChoiceField(choices=Annotator.Stage.choices, required=False)

@@ -41,6 +41,9 @@ def change_role(member: Member, role: str | None) -> None:
     other_admins = member.project.members.filter(role=Role.ADMIN).exclude(pk=member.pk)
     if member.role == Role.ADMIN != role and not other_admins.exists():
         raise UserError("A project needs an admin. Make someone else one first.")
+    if member.role == Role.ADMIN != role:
+        # They have seen every open link, and could use one to come back.
+        member.project.invitations.all().delete()
     if role is None:
         member.delete()
     else:
@@ -50,15 +53,15 @@ def change_role(member: Member, role: str | None) -> None:
 
 
 @transaction.atomic
-def set_workload(annotator: Annotator, *, quota: int | None, stage: str) -> None:
+def set_workload(annotator: Annotator, *, quota: int | None, stage: str = "") -> None:
     """Sending someone back to the start forgets their training and test answers, so that they can retake both."""
     sql.lock(annotator.project)
     if stage == Annotator.Stage.NEW != annotator.stage:
         exercises = [Annotation.Purpose.TRAINING, Annotation.Purpose.QUALIFICATION]
         annotator.annotations.filter(purpose__in=exercises).delete()
         annotator.skips.filter(post__draws__batch__purpose__in=exercises).delete()
-    annotator.quota, annotator.stage = quota, stage
-    annotator.save(update_fields=["quota", "stage"])
+    annotator.quota, annotator.stage = quota, stage or annotator.stage
+    annotator.save(update_fields=["quota", "stage"] if stage else ["quota"])
     batch_changed(annotator.project)
 
 

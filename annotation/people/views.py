@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 from annotation.access import ADMINS, ProjectRequest, project_view
 from annotation.core.errors import UserError
 from annotation.display.paging import paged
-from annotation.models import Annotator, Project, Role
+from annotation.models import Project, Role
 from annotation.people import services
 from annotation.people.accounts import reset_link
 from annotation.people.forms import InvitationForm, RoleForm, WorkloadForm
@@ -28,7 +28,6 @@ def people(request: ProjectRequest, project: Project) -> HttpResponse:
         "form": form,
         "roles": Role.choices,
         "members": project.members.select_related("user").order_by("user__username"),
-        "stages": Annotator.Stage.choices,
         "annotators": project.annotators.exclude(user=None).order_by("name"),
         "invitations": [(each, full_url(request, reverse("join", args=[each.token]))) for each in invitations],
     }

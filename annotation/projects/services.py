@@ -13,8 +13,9 @@ from annotation.core.progress import Reporter
 from annotation.core.scheme import Scheme
 from annotation.core.scheme_format import scheme_data
 from annotation.jobs.services import start_job
-from annotation.models import Job, Project, Role, SchemeVersion
+from annotation.models import Job, Project, Role, SchemeVersion, Slot
 from annotation.posts import delete_posts
+from annotation.queue.refitting import drop_surplus_slots
 from annotation.queue.services import batch_changed
 from annotation.storage import delete_folder, project_folder
 
@@ -54,6 +55,7 @@ def save_settings(project: Project, changed: list[str], user: User) -> None:
     project.save(update_fields=changed)
     batch_changed(project)
     if "overlap" in changed:
+        drop_surplus_slots(project, set(project.slots.exclude(state=Slot.State.DONE).values_list("post", flat=True)))
         Project.objects.filter(pk=project.pk).update(pool_cursor=0)
         start_relabelling(project, user)
 
@@ -64,8 +66,8 @@ def delete_project(reporter: Reporter, *, project_id: int) -> dict[str, Any]:
     project.members.all().delete()
     reporter.progress(0, 0, "Deleting posts")
     delete_posts(project, project.posts.values_list("pk", flat=True))
-    project.delete()
     delete_folder(project_folder(project_id))
+    project.delete()
     return {}
 
 

@@ -17,6 +17,7 @@ from annotation.labels import refresh_labels
 from annotation.models import Annotation, Annotator, Post, Project, Revision, Skip, Slot
 from annotation.people.services import annotator_for
 from annotation.queue.filling import REGULAR, next_rank
+from annotation.queue.services import open_stranded_slots
 from annotation.queue.serving import Lease, answered_today, claim, release
 
 # Enough other posts in between that the first answer is forgotten.
@@ -107,6 +108,9 @@ def answer(project: Project, annotator: Annotator, slot_id: int, submission: Sub
         Slot.objects.filter(post=post_id, reserved_for=annotator, state=Slot.State.REPEAT).update(
             due=annotator.answered + ANSWERS_BEFORE_A_REPEAT
         )
+    if annotator.answered == annotator.quota:
+        annotator.save(update_fields=["answered"])
+        open_stranded_slots(project)
     relabel_post(project, post_id)
     return int(annotation_id)
 

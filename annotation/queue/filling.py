@@ -2,16 +2,19 @@
 
 import random
 from collections import Counter
+from typing import Any
 
 from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 
 from annotation import sql
 from annotation.core.assignment import Plan
 from annotation.labels import refresh_labels
-from annotation.models import Annotation, Annotator, Batch, Draw, Member, Project, Role, Slot
+from annotation.models import Annotation, Annotator, Batch, Draw, Member, Project, Role, Skip, Slot
 
 POSTS_A_FILL = 50
 REGULAR = Annotation.Purpose.REGULAR
+FREE, REPEAT, DONE = Slot.State.FREE, Slot.State.REPEAT, Slot.State.DONE
+QUEUES_OWN = (Batch.POOL, Batch.RANKING)
 SLOT_COLUMNS = ["project_id", "post_id", "batch_id", "purpose", "rank", "state", "reserved_for_id", "tie_break"]
 
 # A post that a model or a batch has queued is drawn all the same, so that the pool's draws stay a random sample.
@@ -36,11 +39,14 @@ def waiting(batch: Batch | None, limit: int) -> list[Draw]:
     return list(batch.draws.filter(queued=False).order_by("position")[:limit]) if batch else []
 
 
+def open_batches(project: Project) -> QuerySet[Batch]:
+    return project.batches.filter(purpose=REGULAR, paused=False).exclude(method__in=QUEUES_OWN)
+
+
 def next_from_batches(project: Project, annotator: Annotator) -> list[Draw]:
     unfinished = Exists(Draw.objects.filter(batch=OuterRef("pk"), queued=False))
-    batches = project.batches.filter(unfinished, Q(team=None) | Q(team=annotator), purpose=REGULAR, paused=False)
-    first = batches.exclude(method__in=[Batch.POOL, Batch.RANKING]).order_by("-priority", "pk").first()
-    return waiting(first, POSTS_A_FILL)
+    batches = open_batches(project).filter(unfinished, Q(team=None) | Q(team=annotator))
+    return waiting(batches.order_by("-priority", "pk").first(), POSTS_A_FILL)
 
 
 def current_ranking(project: Project) -> Batch | None:
@@ -104,19 +110,36 @@ def next_rank(project: Project) -> int:
 def make_slots(project: Project, draws: list[Draw]) -> None:
     """A post's slots share a rank, so that its second judgement soon follows the first."""
     post_ids = [draw.post_id for draw in draws]
-    voted = list(Annotation.objects.filter(post__in=post_ids, purpose=REGULAR).values_list("post", flat=True))
-    unfilled = Slot.objects.filter(post__in=post_ids, purpose=REGULAR).exclude(state=Slot.State.DONE)
-    have = Counter([*voted, *unfilled.values_list("post", flat=True)])
-    plans = {batch.pk: plan_of(project, batch) for batch in {draw.batch for draw in draws}}
-    rows = []
+    answers = Annotation.objects.filter(post__in=post_ids)
+    slots = Slot.objects.filter(post__in=post_ids, purpose=REGULAR)
+    voted = list(answers.filter(purpose=REGULAR).values_list("post", flat=True))
+    have = Counter([*voted, *slots.exclude(state=Slot.State.DONE).values_list("post", flat=True)])
+    met = {
+        *answers.values_list("post", "annotator"),
+        *Skip.objects.filter(post__in=post_ids).values_list("post", "annotator"),
+    }
+    slotted = set(slots.values_list("post", flat=True))
+    planned = set(
+        Draw.objects.filter(post__in=post_ids, batch__in=open_batches(project), queued=False).values_list(
+            "post", flat=True
+        )
+    )
+    plans = {batch: plan_of(project, batch) for batch in {draw.batch for draw in draws}}
+    rows: list[tuple[Any, ...]] = []
     for rank, draw in enumerate(draws, next_rank(project)):
-        judges = plans[draw.batch_id].judges(draw.position)
-        if have[draw.post_id]:
-            judges = [None] * (len(judges) - have[draw.post_id])
-        have[draw.post_id] += len(judges)
-        for index, judge in enumerate(judges):
-            state = Slot.State.REPEAT if judge and judge in judges[:index] else Slot.State.FREE
-            rows.append((project.pk, draw.post_id, draw.batch_id, REGULAR.value, rank, state.value, judge, False))
+        post = draw.post_id
+        # The pool never overrides the plan that a post has, or will get from its batch.
+        if draw.batch.method in QUEUES_OWN and (post in slotted or post in planned):
+            continue
+        judges = [
+            None if have[post] or (post, judge) in met else judge for judge in plans[draw.batch].judges(draw.position)
+        ]
+        wanted = [(REPEAT if j and j in judges[:n] else FREE, j) for n, j in enumerate(judges)][have[post] :]
+        if not wanted and post not in slotted:
+            # Imported votes meet the plan. A filled slot says so, even where the project's overlap is higher.
+            wanted = [(DONE, None)]
+        slotted.add(post)
+        rows += [(project.pk, post, draw.batch_id, REGULAR.value, rank, state.value, j, False) for state, j in wanted]
     sql.insert_rows(Slot, SLOT_COLUMNS, rows)
     Draw.objects.filter(pk__in=[draw.pk for draw in draws]).update(queued=True)
     refresh_labels(project, set(voted))

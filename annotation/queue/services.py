@@ -13,7 +13,7 @@ from annotation.core.errors import UserError
 from annotation.labels import refresh_labels
 from annotation.models import Annotation, Batch, Draw, Post, Project, Slot
 from annotation.posts import trainable
-from annotation.queue.filling import REGULAR, able_to_work, add_draws
+from annotation.queue.filling import QUEUES_OWN, REGULAR, able_to_work, add_draws
 
 MAX_RANKED = 5000
 STARTED = [Slot.State.LEASED, Slot.State.DONE]
@@ -55,6 +55,10 @@ def batch_changed(project: Project) -> None:
         Slot.objects.filter(post__in=ids, purpose=REGULAR).delete()
         Draw.objects.filter(post__in=ids).update(queued=False)
         refresh_labels(project, ids)
+    # The pool left these to a batch, which may since have been paused or is about to be deleted.
+    slotted = Slot.objects.filter(post=OuterRef("post"), purpose=REGULAR)
+    left = Draw.objects.filter(queued=False, batch__in=project.batches.exclude(method__in=QUEUES_OWN)).values("post")
+    Draw.objects.filter(~Exists(slotted), post__in=left, batch__method__in=QUEUES_OWN, queued=True).update(queued=False)
     open_stranded_slots(project)
 
 
@@ -69,6 +73,6 @@ def open_stranded_slots(project: Project) -> None:
 @transaction.atomic
 def delete_batch(batch: Batch) -> None:
     batch_changed(batch.project)
-    if batch.slots.filter(state__in=STARTED).exists():
+    if batch.slots.filter(state__in=STARTED, holder__isnull=False).exists():
         raise UserError("People have begun on this batch, and it records how their posts were drawn. Pause it instead.")
     batch.delete()

@@ -68,9 +68,12 @@ async function persist(url, body) {
 }
 
 async function step(body, done = "") {
-  const reply = await persist(desk.dataset.stepUrl, { ...body, token: newToken() });
+  const reply = await persist(desk.dataset.stepUrl, { ...body, scheme: desk.dataset.scheme, token: newToken() });
   if (!reply) return;
-  if (reply.scheme !== desk.dataset.scheme) return location.reload();
+  if (reply.scheme !== desk.dataset.scheme) {
+    sessionStorage.afterReload = reply.warning ?? "An admin has changed the form. Have a look at the guidance.";
+    return location.reload();
+  }
   if (reply.saved) last = { annotation: reply.saved };
   if (body.action === "skip") last = { ...last, slot: body.slot };
   say(reply.warning ?? done, reply.warning ? "bad" : "muted");
@@ -96,10 +99,14 @@ async function reopen(annotation) {
 }
 
 const actions = {
-  save: () => (form.touched ? submit(form.answers) : say("Nothing is marked. Press Space if there is nothing to mark.", "warn")),
+  save() {
+    if (form.touched) submit(form.answers);
+    else if (card.annotation) step({ action: "next" }, "Left as it was.");
+    else say("Nothing is marked. Press Space if there is nothing to mark.", "warn");
+  },
   harmless() {
-    const marked = form.touched && Object.entries(form.answers).some(([field, value]) => String(value) !== String(form.setup.defaults[field]));
-    if (marked) say("You have marked something. Press Enter to save it, or Esc to clear the form.", "warn");
+    const marked = Object.entries(form.answers).some(([field, value]) => String(value) !== String(form.setup.defaults[field]));
+    if (marked) say("Something is marked. Press Enter to save the form as it is.", "warn");
     else submit(form.setup.defaults);
   },
   inapplicable: () => submit(null),
@@ -152,4 +159,5 @@ addEventListener("beforeunload", (event) => busy && card.slot && event.preventDe
 const correction = Number(new URLSearchParams(location.search).get("correct"));
 history.replaceState(null, "", location.pathname);
 if (correction) reopen(correction);
-else step({ action: "next" });
+else step({ action: "next" }, sessionStorage.afterReload);
+sessionStorage.removeItem("afterReload");

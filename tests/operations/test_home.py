@@ -47,5 +47,11 @@ def test_an_upgrade_keeps_a_copy_of_the_old_database(in_home, tmp_path):
 
 
 def test_the_deployment_check_is_clean_behind_https(in_home):
-    checked = in_home("check", "--deploy", "--fail-level=WARNING", WORKBENCH_URL="https://workbench.example")
+    checked = in_home(
+        "check",
+        "--deploy",
+        "--fail-level=WARNING",
+        WORKBENCH_URL="https://workbench.example",
+        DJANGO_ALLOW_ASYNC_UNSAFE="",
+    )
     assert checked.returncode == 0, checked.stderr

@@ -14,7 +14,7 @@ from annotation.jobs.services import live_queues
 from annotation.labels import labelled_count
 from annotation.models import Job, Project, Role
 from annotation.posts import post_count
-from annotation.queue.filling import current_ranking
+from annotation.queue.filling import REGULAR, current_ranking
 from models_app.ml.metrics import METRICS, headline
 from models_app.models import Run
 from models_app.predictions import active_run, published
@@ -40,7 +40,7 @@ def standing(project: Project, role: str) -> dict[str, Any]:
     model = active_run(project)
     return {
         "posts": posts,
-        "judgements": project.annotations.count(),
+        "judgements": project.annotations.count() - project.annotations.exclude(purpose=REGULAR).count(),
         "labelled": labelled,
         "ties": ties,
         "links": {state: PostFilter(state=state).url(project) for state in ("judged", "labelled", "tie")},
@@ -98,7 +98,7 @@ def loop_steps(project: Project, posts: int, labelled: int, ties: int) -> list[S
             "A second opinion shows where the model and the labels are weak.",
             url("llm"),
             "Open the LLM lab",
-            len(kinds) > 1,
+            Run.Kind.LLM in kinds or Run.Kind.IMPORTED in kinds,
         ),
     ]
 

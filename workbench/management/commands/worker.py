@@ -29,7 +29,12 @@ class Command(WorkbenchCommand):
         if settings.REDIS_URL:
             # Jobs get their own child process, so rq need not fork.
             call_command(
-                "rqworker", queue, "--job-class=django_tasks_rq.Job", "--worker-class=rq.SimpleWorker", verbosity=0
+                "rqworker",
+                queue,
+                "--job-class=django_tasks_rq.Job",
+                f"--serializer={settings.RQ_QUEUES[queue]['SERIALIZER']}",
+                "--worker-class=rq.SimpleWorker",
+                verbosity=0,
             )
         else:
             call_command("db_worker", f"--queue-name={queue}", "--interval=0.4", "--no-startup-delay", verbosity=0)
