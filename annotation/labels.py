@@ -24,6 +24,9 @@ from annotation.models import Annotation, Label, Post, Project
 Values = dict[str, Any]
 
 LABEL_COLUMNS = ["post_id", "project_id", "values", "sources", "tied", "has_tie", "empty", "disputed"]
+TOUCH = """
+    UPDATE annotation_project SET labels_stamp = %s WHERE id = %s RETURNING scheme_version_id, overlap, aggregation
+"""
 EVIDENCE = """
     SELECT post_id, 'vote', annotator_id, answers FROM annotation_annotation
         WHERE post_id IN ({0}) AND purpose = 'regular'
@@ -118,8 +121,7 @@ def touch(project: Project) -> None:
     What labels depend on is read again, since it may have changed while the caller waited for the lock.
     """
     project.labels_stamp = time.time_ns()
-    query = "UPDATE annotation_project SET labels_stamp = %s WHERE id = %s RETURNING scheme_version_id, overlap, aggregation"
-    ((version, project.overlap, project.aggregation),) = sql.rows(query, [project.labels_stamp, project.pk])
+    ((version, project.overlap, project.aggregation),) = sql.rows(TOUCH, [project.labels_stamp, project.pk])
     project.scheme_version_id = UUID(str(version))
 
 

@@ -39,7 +39,7 @@ def drop_surplus_slots(project: Project, post_ids: Iterable[int]) -> None:
 
 @transaction.atomic
 def requeue(project: Project, post_ids: Iterable[int]) -> None:
-    """After removing imported votes or gold labels: the queue asks for what is missing. The caller refreshes the labels."""
+    """After removing imported votes or gold labels: asks for what is missing. The caller refreshes the labels."""
     sql.lock(project)
     for ids in chunked(post_ids):
         Slot.objects.filter(post__in=ids, state=DONE, holder=None).delete()
