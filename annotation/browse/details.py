@@ -9,7 +9,7 @@ from annotation.browse.listing import prediction_text
 from annotation.core.scheme import Field, Scheme
 from annotation.display.tables import Cell, Table
 from annotation.models import Annotation, Gold, Label, Post, Project, Revision
-from annotation.predictions import store
+from annotation.predictions import Predicted, store
 
 THREAD_NEIGHBOURS = 5
 Answers = dict[str, Any] | None
@@ -122,14 +122,16 @@ def differences(scheme: Scheme, before: dict[str, Any], after: dict[str, Any]) -
 
 def predictions_of(project: Project, post: Post) -> list[dict[str, Any]]:
     """Runs that are not published yet are left out."""
-    stored = post.predictions.all()  # type: ignore[attr-defined]
-    by_run = {prediction.run_id: prediction for prediction in stored}
-    seen = dict(post.seen_labels.values_list("run_id", "role"))  # type: ignore[attr-defined]
+    stored = list(post.predictions.all())
+    by_run = {row.run_id: Predicted(post.pk, row.label, row.score, outcome=row.outcome) for row in stored}
+    seen = dict(post.seen_labels.values_list("run_id", "role")) | {
+        row.run_id: "out of fold" for row in stored if row.out_of_fold
+    }
     return [
         {
             "run": run,
             "text": prediction_text(project.scheme, run, by_run[run.id]),
-            "seen": "out of fold" if by_run[run.id].out_of_fold else seen.get(run.id, ""),
+            "seen": seen.get(run.id, ""),
         }
         for run in store().published_runs(project)
         if run.id in by_run

@@ -44,9 +44,9 @@ class OnePerSelect(Select):
         return [value for value in data.getlist(name) if value]
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
-        first, *others = [*value, ""]
-        html = super().render(name, first, attrs)
-        for other in others:
+        values: list[str] = [*value, ""]
+        html = super().render(name, values[0], attrs)
+        for other in values[1:]:
             html += super().render(name, other, {"aria-label": f"Another {name}"})
         return html
 
@@ -127,7 +127,8 @@ class FilterForm(forms.Form):
         if not self.is_valid():
             name, errors = next(iter(self.errors.items()))
             raise UserError(f"The filter “{self.fields[name].label}” is not valid. {errors[0]}")
-        return PostFilter(**{k: tuple(v) if isinstance(v, list) else v for k, v in self.cleaned_data.items()})
+        values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in self.cleaned_data.items()}
+        return PostFilter(**values)
 
     def chips(self) -> list[tuple[str, PostFilter]]:
         """Each part of the filter in words, with the filter that is left without it."""
@@ -139,7 +140,7 @@ class FilterForm(forms.Form):
                 if name == "run":
                     without |= {"predicted": "", "min_score": None, "max_score": None}
                 text = self.names.get(name, {}).get(str(value), value)
-                words = text if name == "label" else f"{self.fields[name].label}: {text}"
+                words = str(text) if name == "label" else f"{self.fields[name].label}: {text}"
                 found.append((words, replace(chosen, **without)))
         return found
 

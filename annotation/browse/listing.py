@@ -56,7 +56,8 @@ def excerpt(pieces: list[tuple[str, bool]]) -> list[tuple[str, bool]]:
     """A long post is cut down to the part round its first match."""
     if len(pieces) > 1 and len(pieces[0][0]) > EXCERPT_LENGTH / 2:
         pieces = [("… " + pieces[0][0][-EXCERPT_LENGTH // 4 :], False), *pieces[1:]]
-    kept, room = [], EXCERPT_LENGTH
+    kept: list[tuple[str, bool]] = []
+    room = EXCERPT_LENGTH
     for text, hit in pieces:
         if len(text) > room:
             return [*kept, (text[:room] + " …", hit)]

@@ -1,7 +1,6 @@
 from typing import Any
 
 from django.db.models import F, QuerySet
-from django.db.models.expressions import BaseExpression
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
@@ -17,14 +16,14 @@ from annotation.sampling.methods import how_drawn
 
 # Checking this many posts, or counting this many of a search's matches, takes milliseconds.
 FEW_POSTS, FEW_MATCHES = 20_000, 3000
-ORDERS: dict[str, tuple[str, list[str | BaseExpression]]] = {
+ORDERS: dict[str, tuple[str, list[Any]]] = {
     "": ("As added", ["pk"]),
     "last": ("Last added first", ["-pk"]),
     "time": ("Oldest first", [F("time").asc(nulls_last=True), "pk"]),
     "recent": ("Newest first", [F("time").desc(nulls_last=True), "pk"]),
     "random": ("Shuffled", ["lottery"]),
 }
-RUN_ORDERS: dict[str, tuple[str, list[str | BaseExpression]]] = {
+RUN_ORDERS: dict[str, tuple[str, list[Any]]] = {
     "score": ("Highest score first", [F("predictions__score").desc(nulls_last=True), "pk"]),
     "low": ("Lowest score first", [F("predictions__score").asc(nulls_last=True), "pk"]),
 }

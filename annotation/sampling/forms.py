@@ -52,6 +52,9 @@ class TeamBoxes(forms.CheckboxSelectMultiple):
 
 
 class DesignForm(forms.Form):
+    # The settings of other methods are hidden, and must not stop the browser from submitting.
+    use_required_attribute = False
+
     method = forms.ChoiceField(choices=METHOD_CHOICES, initial="random", widget=forms.RadioSelect)
     size = count_field("Number of posts", Design.size)
     threads = count_field("Number of threads", Design.threads)
@@ -69,7 +72,7 @@ class DesignForm(forms.Form):
     seed = seed_field()
 
     def __init__(self, project: Project, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, use_required_attribute=False, **kwargs)
+        super().__init__(*args, **kwargs)
         binary = {field.name for field in project.scheme.coded_fields if field.is_binary}
         runs = [(run.id, run.name) for run in store().published_runs(project) if run.field in binary]
         self.fields["scored_by"].choices = runs or [("", "No run yet")]  # type: ignore[attr-defined]
@@ -93,7 +96,7 @@ class DesignForm(forms.Form):
         form, found = cls(project, initial=batch.parameters), []
         for name in SETTINGS.get(batch.method, []):
             if (value := form[name].value()) is not None:
-                found.append((form[name].label, dict(getattr(form.fields[name], "choices", [])).get(value, value)))
+                found.append((str(form[name].label), dict(getattr(form.fields[name], "choices", [])).get(value, value)))
         return found
 
     def design(self) -> Design:
@@ -161,7 +164,8 @@ class PlanForm(forms.Form):
 
     def plan(self) -> Plan:
         values = {field.name: self.cleaned_data[field.name] for field in fields(Plan)}
-        return Plan(**values | {"team": [person.pk for person in values["team"]]})
+        values["team"] = [person.pk for person in values["team"]]
+        return Plan(**values)
 
 
 class SplitForm(forms.Form):

@@ -28,7 +28,7 @@ HANDLER = f"{__name__}.resplit"
 
 def why_fixed(project: Project) -> str:
     """Why the splits can no longer change; empty while they can."""
-    runs = project.runs.all()  # type: ignore[attr-defined]
+    runs = project.runs.all()
     if run := runs.filter(kind="model").first() or runs.filter(seen_labels__isnull=False).first():
         return f"The splits are fixed: the run “{run.name}” learned from them, and would be tested on its own posts."
     if batch := next((batch for batch in project.batches.all() if how_drawn(batch).kind == "enriched"), None):

@@ -26,6 +26,10 @@ def conditions(data: Data) -> list[Data]:
 def put_field(data: Data, old_name: str, field: Data) -> None:
     """Conditions follow the field to a new name, and its options to those that they are merged into."""
     merges = {option["code"]: option["merged_into"] for option in field["options"] if option["merged_into"] is not None}
+    # Those that were merged into an option follow it when it is merged in turn.
+    merges = {code: merges.get(target, target) for code, target in merges.items()}
+    for option in field["options"]:
+        option["merged_into"] = merges.get(option["code"])
     for condition in conditions(data):
         if old_name in condition:
             condition[field["name"]] = sorted({merges.get(code, code) for code in condition.pop(old_name)})

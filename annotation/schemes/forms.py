@@ -144,7 +144,7 @@ class RuleForm(forms.Form):
         self.fields["name"].disabled = saved
 
 
-class Rows(BaseFormSet):  # type: ignore[type-arg]
+class Rows(BaseFormSet):
     """Rows that editor.js adds, removes and moves."""
 
     ordering_widget = deletion_widget = forms.HiddenInput

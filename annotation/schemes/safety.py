@@ -34,7 +34,7 @@ def refuse_if_used(project: Project, field: Field, code: int | None, problem: st
     def used(column: str) -> Q:
         return Q((f"{column}__has_key", field.name)) if code is None else has_code(field, column, [code])
 
-    if run := project.runs.filter(field=field.name).first():  # type: ignore[attr-defined]
+    if run := project.runs.filter(field=field.name).first():
         raise UserError(f"{problem}: the run “{run.name}” predicts it.{remedy}")
     if any_stored(project, used):
         raise UserError(f"{problem}: stored answers use it.{remedy}")

@@ -7,13 +7,14 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from annotation import events, sql
+from annotation.adjudication import estimates
 from annotation.core.errors import UserError
 from annotation.core.progress import Reporter, Silent
 from annotation.core.scheme import Scheme
 from annotation.core.scheme_format import parse_scheme, scheme_data
 from annotation.jobs.services import start_job
 from annotation.labels import relabel, touch
-from annotation.models import Project, SchemeVersion
+from annotation.models import Estimate, Project, SchemeVersion
 from annotation.projects.services import save_scheme
 from annotation.schemes import changes
 from annotation.schemes.edits import Data
@@ -79,13 +80,21 @@ def save_draft(project: Project, reviewed: str, *, note: str = "", user: User | 
     touch(project)
     redefined = changes.redefined(old, new)
     if changes.affected(old, new) or old.by_name.keys() - new.by_name.keys():
-        if is_small(project):
-            relabel(Silent(), project_id=project.pk)
-        else:
-            params = {"project_id": project.pk, "fields": redefined}
-            start_job(project, RELABEL_HANDLER, params, title="Relabel posts", user=user)
+        work_labels_out(project, redefined, user)
     announce(project, redefined)
     return version
+
+
+def work_labels_out(project: Project, redefined: list[str], user: User | None) -> None:
+    # Dawid-Skene's estimates would win over the new rule, so the majority stands in until they are fitted again.
+    Estimate.objects.filter(project=project).delete()
+    if is_small(project):
+        relabel(Silent(), project_id=project.pk)
+    else:
+        params = {"project_id": project.pk, "fields": redefined}
+        start_job(project, RELABEL_HANDLER, params, title="Relabel posts", user=user)
+    if project.aggregation == Project.Aggregation.DAWID_SKENE:
+        start_job(project, estimates.HANDLER, {"project_id": project.pk}, title="Fit Dawid-Skene again", user=user)
 
 
 def relabel_job(reporter: Reporter, *, project_id: int, fields: list[str]) -> dict[str, Any]:

@@ -24,7 +24,7 @@ MAX_NOTE_LENGTH = 500
 
 def wanted_version(project: Project, number: str) -> SchemeVersion:
     if not number:
-        return project.scheme_versions.get(pk=project.scheme_version_id)
+        return project.scheme_versions.latest("number")
     return get_object_or_404(project.scheme_versions, number=number[:9] if number.isdecimal() else 0)
 
 

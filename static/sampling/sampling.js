@@ -25,6 +25,11 @@ if (form) {
     form.querySelector("#among").addEventListener("change", countPosts);
     countPosts();
   }
+  // Everyone answers every post of a training round or a test, so these start small.
+  form.elements.purpose?.addEventListener("change", ({ target }) => {
+    const size = form.elements.size;
+    if (size?.value === "1000" && ["training", "qualification"].includes(target.value)) size.value = 20;
+  });
   form.querySelector("[data-pelicon]")?.addEventListener("click", () => {
     for (const [name, value] of Object.entries({ overlap: 2, overlap_share: 100, self_share: 10 })) form.elements[name].value = value;
     const people = [...form.querySelectorAll("[name=team]")];

@@ -8,11 +8,12 @@ from django.urls import reverse
 from annotation import events
 from annotation.core.errors import UserError
 from annotation.core.scheme_format import BUILTIN, builtin_scheme, parse_scheme, read_scheme, scheme_data
-from annotation.models import Revision
+from annotation.models import Estimate, Revision
 from annotation.predictions import Predicted, store
 from annotation.schemes import changes, edits, services
 from annotation.schemes.clauses import clause_counts
 from annotation.schemes.preview import preview
+from models_app.predictions import create_run
 from tests.support import make_posts, make_project, set_gold, vote
 
 
@@ -66,6 +67,8 @@ def change_type(project, change):
 @pytest.mark.parametrize("small", [True, False])
 def test_a_rule_changes_labels_only_when_saved_and_as_previewed(project, redefined, run_jobs, monkeypatch, small):
     monkeypatch.setattr(services, "MAX_LIVE_ROWS", 1000 if small else 0)
+    for field in ("hate", "type"):
+        create_run(project, name=field, kind="model", field=field)
     draft = services.edit_draft(project, only_violent)
     [found] = preview(project, draft=scheme_data(draft), version=str(project.scheme_version_id))["fields"]
     assert labels(project, "hate") == [0, 0, 1, 1, 1, 0]
@@ -79,7 +82,18 @@ def test_a_rule_changes_labels_only_when_saved_and_as_previewed(project, redefin
     run_jobs()
     assert labels(project, "hate") == [0, 0, 0, None, 1, 0]
     assert redefined[0] == ["hate"]
+    assert dict(project.runs.values_list("name", "stale")) == {"hate": True, "type": False}
     assert scheme_data(project.scheme_versions.get(number=1).scheme) == scheme_data(builtin_scheme("imsypp"))
+
+
+def test_an_old_dawid_skene_estimate_does_not_outlive_its_rule(project):
+    project.aggregation = "dawid_skene"
+    project.save()
+    Estimate.objects.create(project=project, post=project.posts.order_by("pk")[2], values={"hate": 1})
+    services.edit_draft(project, only_violent)
+    save(project)
+    assert labels(project, "hate")[2] == 0
+    assert project.jobs.get().title == "Fit Dawid-Skene again"
 
 
 def test_renaming_retiring_and_adding_change_no_label(project, redefined):
@@ -101,6 +115,8 @@ def test_a_merge_carries_the_rules_along_and_can_be_undone(project):
     assert [clause.when for clause in draft.rules[0].any] == [{"type": [2]}, {"type": [2]}]
     save(project)
     assert (labels(project, "type"), labels(project, "hate")) == ([0, 1, 2, 2, 2, 0], [0, 0, 1, 1, 1, 0])
+    onward = change_type(project, lambda field: field["options"][2].update(merged_into=1))
+    assert onward.field("type").merges == {2: 1, 3: 1}
     services.replace_draft(project, builtin_scheme("imsypp"))
     save(project)
     assert labels(project, "type") == [0, 1, 2, None, 3, 0]
