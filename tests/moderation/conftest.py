@@ -1,0 +1,1 @@
+from tests.moderation.support import moderated, scorer  # noqa: F401
