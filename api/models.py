@@ -5,8 +5,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from annotation.models import Job, Project
-from moderation.models import Case
+from annotation.models import Job, Post, Project
 
 
 class Scope(models.TextChoices):
@@ -73,7 +72,7 @@ class Delivery(models.Model):
 
     webhook = models.ForeignKey(Webhook, models.CASCADE, related_name="deliveries")
     # None for a test event.
-    case = models.ForeignKey(Case, models.CASCADE, null=True, related_name="+")
+    post = models.ForeignKey(Post, models.CASCADE, null=True, related_name="+", db_index=False)
     uuid = models.UUIDField(default=uuid4)
     payload = models.JSONField()
     state = models.CharField(max_length=10, choices=State, default=State.WAITING)
@@ -84,5 +83,8 @@ class Delivery(models.Model):
     created = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        # Serves `delivering.due`.
-        indexes = [models.Index(fields=["webhook", "due"], condition=models.Q(state="waiting"), name="delivery_due")]
+        indexes = [
+            # The next delivery, and the earlier ones of its post: `webhooks.send_due`.
+            models.Index(fields=["webhook", "due"], condition=models.Q(state="waiting"), name="delivery_due"),
+            models.Index(fields=["post", "webhook", "id"], name="delivery_order"),
+        ]

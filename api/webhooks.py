@@ -44,19 +44,17 @@ def signature(secret: str, message_id: str, timestamp: str, body: bytes) -> str:
 def queue_events(project: Project, entries: Sequence[Entry]) -> None:
     ids = [entry.pk for entry in entries if entry.kind in (Entry.Kind.DECIDED, Entry.Kind.UNDONE)]
     if ids and (webhooks := list(project.webhooks.all())):
+        rows = list(told(project).filter(pk__in=ids).order_by("pk"))
         Delivery.objects.bulk_create(
-            Delivery(webhook=webhook, case_id=event.case, payload=event.model_dump(mode="json"))
-            for event in as_events(list(told(project).filter(pk__in=ids).order_by("pk")))
+            Delivery(webhook=webhook, post=entry.case and entry.case.post, payload=event.model_dump(mode="json"))
+            for entry, event in zip(rows, as_events(rows), strict=True)
             for webhook in webhooks
             if webhook.domain in ("", event.post.domain)
         )
 
 
 def due() -> QuerySet[Delivery]:
-    """A post's events go out in order, so that a late retry never brings back a decision that was undone."""
-    waiting = Delivery.objects.filter(state=State.WAITING)
-    before = waiting.filter(webhook=OuterRef("webhook"), case__post=OuterRef("case__post"), pk__lt=OuterRef("pk"))
-    return waiting.filter(~Exists(before), due__lte=timezone.now(), webhook__paused=False)
+    return Delivery.objects.filter(state=State.WAITING, due__lte=timezone.now(), webhook__paused=False)
 
 
 def guarded_client() -> GuardedClient:
@@ -65,8 +63,17 @@ def guarded_client() -> GuardedClient:
 
 
 def send_due(webhook_id: int) -> None:
+    """A post's events go out in order, so that a late retry never brings back a decision that was undone."""
+    before = Delivery.objects.filter(post=OuterRef("post"), webhook=webhook_id, pk__lt=OuterRef("pk"))
+    in_turn = ~Exists(before.filter(state=State.WAITING))
     with guarded_client() as client:
-        while delivery := due().filter(webhook=webhook_id).select_related("webhook").order_by("due", "pk").first():
+        while (
+            delivery := due()
+            .filter(in_turn, webhook=webhook_id)
+            .select_related("webhook")
+            .order_by("due", "pk")
+            .first()
+        ):
             same = Delivery.objects.filter(pk=delivery.pk, state=State.WAITING, due=delivery.due)
             if same.update(due=timezone.now() + CLAIM):
                 attempt(client, delivery, RETRY_AFTER)
@@ -99,7 +106,7 @@ def attempt(client: GuardedClient, delivery: Delivery, retries: Sequence[timedel
 
 def start_senders() -> None:
     """A thread for each webhook with work, so that a slow forum holds up neither other forums nor other chores."""
-    for webhook_id in set(due().values_list("webhook", flat=True)):
+    for webhook_id in due().values_list("webhook", flat=True).distinct():
         if webhook_id not in senders or not senders[webhook_id].is_alive():
             senders[webhook_id] = threading.Thread(target=send_in_thread, args=[webhook_id], daemon=True)
             senders[webhook_id].start()
@@ -125,8 +132,8 @@ def send_test(webhook: Webhook) -> tuple[bool, str]:
 
 def resend(webhook: Webhook) -> int:
     """Tries waiting and failed events again now, but for failed ones that a later event has overtaken."""
-    events = webhook.deliveries.exclude(case=None)
-    later = events.filter(case__post=OuterRef("case__post"), pk__gt=OuterRef("pk"))
+    events = webhook.deliveries.exclude(post=None)
+    later = events.filter(post=OuterRef("post"), pk__gt=OuterRef("pk"))
     revived = events.filter(~Exists(later), state=State.FAILED).values("pk")
     Delivery.objects.filter(pk__in=revived).update(state=State.WAITING)
     return events.filter(state=State.WAITING).update(due=timezone.now())

@@ -32,7 +32,9 @@ def make_project(shared: Path, recipe: str) -> Any:
     project = create_project("benchmark", builtin_scheme("binary"))
     ids = add_posts(project, [NewPost(str(n), row["doc"]) for n, row in enumerate(rows)], origin="benchmark").ids
     hate = [int(row["type"][:1] in ("2", "3")) for row in rows]
-    Gold.objects.bulk_create(Gold(project=project, post_id=pk, answers={"hate": h}) for pk, h in zip(ids, hate, strict=True))
+    Gold.objects.bulk_create(
+        Gold(project=project, post_id=pk, answers={"hate": h}) for pk, h in zip(ids, hate, strict=True)
+    )
     refresh_labels(project, ids)
     train_here(project, Plan(recipe=recipe))
     return project

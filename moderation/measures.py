@@ -52,10 +52,10 @@ class Decisions:
 
 def decisions(project: Project) -> Decisions:
     """The decisions in force: one that was undone or replaced on appeal does not count."""
-    standing = project.case_log.filter(case__decision=F("pk"), created__gte=since()).order_by("-pk")
+    standing = project.case_log.filter(kind=Entry.Kind.DECIDED, case__decision=F("pk"), created__gte=since())
     threads = ("case__post_id", "case__post__domain", "case__post__thread", "case__post__duplicate_group")
     columns = ("action", "reason", "created", "decision_before", "case__opened", "case__flagged", *threads)
-    rows = list(standing.values_list(*columns, named=True)[:LATEST])
+    rows = list(standing.order_by("-created").values_list(*columns, named=True)[:LATEST])
     appealed = [row for row in rows if row.decision_before]
     firsts = Entry.objects.in_bulk([row.decision_before for row in appealed])
     waits = [(firsts.get(row.decision_before, row).created - row.case__opened).total_seconds() for row in rows]
@@ -81,6 +81,8 @@ class Misses:
     unflagged: int
     drawn: int
     found: int
+    # Decided for a reason that says nothing about hate, such as spam.
+    unsaid: int
     share: Figure
 
     @property
@@ -94,12 +96,13 @@ class Misses:
 def misses(project: Project) -> Misses:
     totals = project.score_tallies.filter(day__gte=first_day()).aggregate(all=Sum(F("posts") - F("flagged")))
     audits = project.cases.filter(audit_chance__isnull=False, opened__gte=since())
-    rows = audits.values_list("audit_chance", "urgent", "report_count", "decision_id", "decision__label")
+    rows = list(audits.values_list("audit_chance", "urgent", "report_count", "decision_id", "decision__label"))
     checks = [
         (chance or 1.0, urgent or reports > 0, None if decision is None else label == 1)
         for chance, urgent, reports, decision, label in rows
     ]
-    return Misses(totals["all"] or 0, len(checks), sum(hate is True for *_, hate in checks), missed_share(checks))
+    labels = Counter(label for *_, decision, label in rows if decision)
+    return Misses(totals["all"] or 0, len(checks), labels[1], labels[None], missed_share(checks))
 
 
 def missed_share(checks: list[tuple[float, bool, bool | None]]) -> Figure:

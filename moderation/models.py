@@ -201,8 +201,12 @@ class Entry(models.Model):
     created = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        # A moderator's count for the day, and their last step.
-        indexes = [models.Index(fields=["user", "created"], name="entry_by_user")]
+        indexes = [
+            # A moderator's count for the day, and their last step.
+            models.Index(fields=["user", "project", "created"], name="entry_by_user"),
+            # The dashboard's latest decisions.
+            models.Index(fields=["project", "kind", "created"], name="entry_by_kind"),
+        ]
 
     def save(self, **options: Any) -> None:  # type: ignore[override]
         if not self._state.adding:

@@ -47,7 +47,7 @@ def review(request: ProjectRequest, project: Project) -> HttpResponse:
     if request.method == "POST":
         request.session[warned] = True
         return redirect(request.get_full_path())
-    if not request.session.get(warned) and deciding.backlog(project).exists():
+    if not request.session.get(warned):
         return render(request, "annotate/notice.html")
     reasons = policies(project)
     context = {

@@ -36,12 +36,12 @@ def add_sample_cases(project: Project) -> None:
 
 
 def add_decisions(project: Project, settled: list[Case]) -> None:
-    """They follow a post's label where it has one, and else its score."""
+    """They follow a post's label where it has one, and else the model."""
     field, reasons = project.scheme.main_field.name, {policy.code: policy for policy in policies(project)}
     labels = dict(project.labels.values_list("post_id", "values"))
     entries = []
     for case, minutes in zip(settled, cycle([4, 11, 26, 7, 55, 18]), strict=False):
-        hate = labels.get(case.post_id, {}).get(field, (case.score or 0) > 0.7)
+        hate = labels.get(case.post_id, {}).get(field, case.flagged)
         action, policy = ("remove", reasons["hate"]) if hate else ("keep", reasons["no-breach"])
         Case.objects.filter(pk=case.pk).update(opened=case.opened - timedelta(minutes=minutes))
         ruling = {"action": action, "policy": policy.code, "reason": policy.name, "label": policy.label}
