@@ -19,6 +19,7 @@ Ref = Annotated[str, Field(max_length=200, coerce_numbers_to_str=True)]
 Text = Annotated[str, Field(max_length=MAX_POST_LENGTH)]
 Comment = Annotated[str, Field(max_length=2000)]
 Domain = Annotated[Name | None, Field(description="The forum. The default is the key’s domain.")]
+CaseState = Literal["open", "escalated", "appealed", "decided"]
 Action = Literal["keep", "remove", "warn"]
 
 
@@ -132,7 +133,7 @@ class DecisionOut(BaseModel):
 class CaseOut(BaseModel):
     id: int
     post: PostRef
-    state: Case.State
+    state: CaseState
     causes: list[str] = Field(description="Any of `flagged`, `reported` and `random check`.")
     urgent: bool
     score: float | None

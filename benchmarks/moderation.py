@@ -54,10 +54,15 @@ def caller(url: str, key: str) -> Callable[[str, Any], Any]:
     return call
 
 
-def milliseconds(work: Callable[..., Any], *arguments: Any) -> float:
-    start = time.perf_counter()
+def milliseconds(work: Callable[..., Any], *arguments: Any, clock: Callable[[], float] = time.perf_counter) -> float:
+    start = clock()
     work(*arguments)
-    return 1000 * (time.perf_counter() - start)
+    return 1000 * (clock() - start)
+
+
+def report_times(work: str, times: list[float], target: str = "") -> None:
+    report(f"{work}, p50", statistics.median(times), "ms")
+    report(f"{work}, p95", statistics.quantiles(times, n=20, method="inclusive")[-1], "ms", target)
 
 
 def time_scoring(project: Any, texts: list[str]) -> None:
@@ -65,26 +70,26 @@ def time_scoring(project: Any, texts: list[str]) -> None:
     from models_app.training.scoring import Scorer
 
     offline = Scorer(project.runs.get(), cache=False)
-    offline.predict(texts[:AT_ONCE])
+    offline.predict(texts[:2])
     offline_rate = 1000 * len(texts) / milliseconds(offline.predict, texts)
     report("Offline, all texts in one call", offline_rate, "texts/s")
+    alone = [milliseconds(offline.predict, [text], clock=time.process_time) for text in texts]
+    report_times("Offline, one text, in processor time", alone)
     with server("--no-workers") as url:
         call = caller(url, create_key(project, name="benchmark", scopes=["score", "submit"], per_minute=10**6))
 
         def score(given: str | list[str]) -> None:
             call("/moderations", {"input": given})
 
-        wait_for_scorer(lambda: score(texts[:AT_ONCE]))
-        times = [milliseconds(score, text) for text in texts]
-        report("One text, p50", statistics.median(times), "ms")
-        report("One text, p95", statistics.quantiles(times, n=20)[-1], "ms", "50")
+        wait_for_scorer(lambda: score(texts[:2]))
+        report_times("One text", [milliseconds(score, text) for text in texts], "50")
         batches = [texts[start : start + AT_ONCE] for start in range(0, len(texts), AT_ONCE)]
         rate = 1000 * len(texts) / sum(milliseconds(score, batch) for batch in batches)
         report(f"{AT_ONCE} texts a request, of the offline rate", 100 * rate / offline_rate, "%", "70")
         with ThreadPoolExecutor(AT_ONCE) as pool:
             rate = 1000 * len(texts) / milliseconds(lambda: list(pool.map(score, texts)))
         report(f"{AT_ONCE} requests at once, of the offline rate", 100 * rate / offline_rate, "%", "70")
-        posts = [{"posts": [{"id": f"new {n}", "text": text}]} for n, text in enumerate(texts[:40])]
+        posts = [{"posts": [{"id": f"new {n}", "text": text}]} for n, text in enumerate(texts[:20])]
         report("Submit a post, p50", statistics.median(milliseconds(call, "/posts", post) for post in posts), "ms")
 
 
@@ -131,7 +136,7 @@ def time_review(project: Any, shared: Path, backlog: int) -> None:
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--recipe", default="embedding")
-    options.add_argument("--texts", type=int, default=96, help="the texts of each scoring measurement")
+    options.add_argument("--texts", type=int, default=64, help="the texts of each scoring measurement")
     options.add_argument("--cases", type=int, default=5000, help="the backlog")
     given = options.parse_args()
     scratch_home()

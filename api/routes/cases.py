@@ -15,6 +15,7 @@ from api.schemas import (
     AppealIn,
     CaseOut,
     CasePage,
+    CaseState,
     Domain,
     EventPage,
     Id,
@@ -36,7 +37,7 @@ KEPT = "The posts are kept and will be screened as soon as possible; sending the
 
 
 class CaseQuery(Paging):
-    state: Case.State | None = None
+    state: CaseState | None = None
     post: Id | None = None
     domain: Domain = None
 
