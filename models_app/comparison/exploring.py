@@ -16,6 +16,7 @@ from annotation.core.scheme import Field, Scheme
 from annotation.display.tables import Cell, Table
 from annotation.labels import votes
 from annotation.models import Post
+from annotation.predictions import RunInfo
 from models_app.comparison import causes
 from models_app.comparison.core.words import over_represented
 from models_app.comparison.services import Comparison, Group
@@ -93,7 +94,8 @@ def vote_text(scheme: Scheme, field: Field, answers: dict[str, Any] | None) -> s
 def said_by(comparison: Comparison, run: Run, posts: Sequence[Post]) -> dict[int, Said]:
     ids, scheme = [post.pk for post in posts], comparison.project.scheme
     predicted, pieces, replies = read_predictions(run.pk, ids), highlights(run, posts), shown_for(run, ids)
-    texts = {pk: prediction_text(scheme, run, prediction) for pk, prediction in predicted.items()}
+    info = RunInfo(run.pk, run.name, run.kind, run.field)
+    texts = {pk: prediction_text(scheme, info, prediction) for pk, prediction in predicted.items()}
     return {pk: Said(run, texts.get(pk, "not scored"), pieces.get(pk), replies.get(pk)) for pk in ids}
 
 

@@ -12,8 +12,8 @@ from models_app.models import Run
 
 
 class CompareForm(forms.Form):
-    a = forms.ModelChoiceField(None, label="Run A", required=False, empty_label=None)
-    b = forms.ModelChoiceField(None, label="Run B", required=False, empty_label=None)
+    a = forms.ModelChoiceField(Run.objects.none(), label="Run A", required=False, empty_label=None)
+    b = forms.ModelChoiceField(Run.objects.none(), label="Run B", required=False, empty_label=None)
     domain = forms.ChoiceField(required=False)
     split = forms.ChoiceField(required=False, choices=[("", "All"), *((name, name) for name in SHARES)])
 
@@ -34,4 +34,4 @@ class CompareForm(forms.Form):
             return None
         filters = Filters(self.cleaned_data["domain"], self.cleaned_data["split"])
         self.data = vars(filters) | {"a": pair[0].pk, "b": pair[1].pk}
-        return (*pair, filters)
+        return pair[0], pair[1], filters

@@ -65,7 +65,7 @@ def peer_table(data: Json) -> Table:
 
 
 def peer_chart(data: Json) -> Chart | None:
-    figures = {}
+    figures: dict[str, Figure] = {}
     for name, people, run, _ in _parsed(data):
         if people.n:
             figures |= {f"People, on the posts of {name}": people, f"{name} and people": run}

@@ -120,7 +120,7 @@ def compare(project: Project, a: Run, b: Run, filters: Filters | None = None) ->
     """Over the labelled posts that both runs answered and neither trained on, unless out of fold."""
     if a == b:
         raise UserError("Choose two different runs.")
-    tallies = tuple(project.tallies.order_by("pk").values_list("posts", flat=True))
+    tallies = tuple(project.tallies.order_by("pk").values_list("pk", "posts"))
     stamps = (project.labels_stamp, project.scheme_version_id, tallies)
     runs = tuple((run.name, run.stale, run.predictions_changed) for run in (a, b))
     return _compared(project, a, b, filters or Filters(), (stamps, runs))

@@ -9,6 +9,7 @@ from models_app.llm.core.endpoint import OPENAI_URL
 from models_app.llm.core.messages import Limits
 from models_app.llm.core.task import MODES
 from models_app.llm.core.wording import CONTEXTS, LANGUAGES
+from models_app.llm.models import Prompt
 from models_app.llm.planning import MOST_CONCURRENT, Spending, Wish
 from models_app.llm.prompts import LONGEST_INSTRUCTIONS, MOST_SHOTS, drafted_prompt, single_choice_fields
 from models_app.llm.selection import SPLIT_CHOICES, Selection
@@ -96,7 +97,7 @@ class SpendingForm(forms.Form):
 
 class AskForm(SpendingForm):
     model = model_field()
-    prompt = forms.ModelChoiceField(None, required=False, empty_label=PLAIN_PROMPT)
+    prompt = forms.ModelChoiceField(Prompt.objects.none(), required=False, empty_label=PLAIN_PROMPT)
     field = forms.ChoiceField(required=False, help_text="A prompt that fills in the form can answer for any field.")
     name = forms.CharField(
         label="Name of the run", max_length=200, required=False, help_text="Empty: the model's name."

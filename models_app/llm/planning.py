@@ -110,8 +110,9 @@ def continued(project: Project, name: str, identity: dict[str, Any]) -> Labellin
     if not name:
         return alike.first()
     labelling = alike.filter(run__name=name).first()
-    if not labelling and project.runs.filter(name=name).exists():
-        raise UserError(f"The run “{name}” has another model, prompt or endpoint. Choose another name.")
+    if not labelling and (run := project.runs.filter(name=name).first()):
+        made = "{model}, {prompt} and {host}".format(**run.config) if "prompt" in run.config else run.get_kind_display()
+        raise UserError(f"The run “{name}” has another model, prompt or endpoint ({made}). Choose another name.")
     return labelling
 
 
@@ -183,7 +184,8 @@ def start(labelling: Labelling, name: str = "", user: User | None = None) -> Non
 def check_on_batches() -> None:
     """Sends a waiting labelling's job round again. A batch can take a day, and must not hold a worker that long."""
     now = timezone.now()
-    for labelling in Labelling.objects.filter(next_check__lte=now, job__state=Job.State.DONE).select_related("job"):
-        waiting = Job.objects.filter(pk=labelling.job_id, state=Job.State.DONE)
-        if labelling.job and waiting.update(state=Job.State.QUEUED, finished=None, heartbeat=now):
-            enqueue(labelling.job)
+    due = Labelling.objects.filter(next_check__lte=now).values("job")
+    for job in Job.objects.filter(pk__in=due):
+        waiting = Job.objects.filter(pk=job.pk, state=Job.State.DONE)
+        if waiting.update(state=Job.State.QUEUED, finished=None, heartbeat=now):
+            enqueue(job)

@@ -57,17 +57,16 @@ def save_prompt(
     if not 0 <= shots <= MOST_SHOTS:
         raise UserError(f"A prompt takes 0 to {MOST_SHOTS} examples.")
     coded, versions = single_choice(project.scheme, field), project.prompts.filter(name=name).order_by("-version")
-    content = {"field": coded.name, "mode": mode, "instructions": instructions, "shots": shots}
-    same = versions.filter(scheme_version=project.scheme_version_id, **content).first()
+    content: dict[str, Any] = {"field": coded.name, "mode": mode, "instructions": instructions, "shots": shots}
+    content["scheme_version_id"] = project.scheme_version_id
+    same = versions.filter(**content).first()
     if same and examples_stand(same):
         return same
     examples = choose_examples(project, coded, mode, shots)
     with transaction.atomic():
         sql.lock(project)
         latest = versions.values_list("version", flat=True).first() or 0
-        prompt = project.prompts.create(
-            name=name, version=latest + 1, scheme_version_id=project.scheme_version_id, created_by=user, **content
-        )
+        prompt = project.prompts.create(name=name, version=latest + 1, created_by=user, **content)
         PromptExample.objects.bulk_create(PromptExample(prompt=prompt, post_id=pk, values=v) for pk, v in examples)
     return prompt
 
@@ -83,8 +82,8 @@ def drafted_prompt(
 ) -> Prompt:
     """A prompt in the built-in wording. With no arguments it is the plain zero-shot question."""
     coded = single_choice(project.scheme, field)
-    changes = [mode != LABEL and mode, context != NOTHING and context, language != "en" and language]
-    name = "-".join(filter(None, [coded.name, *changes, f"{shots or 'zero'}-shot"]))
+    changes = [choice for choice in (mode, context, language) if choice not in (LABEL, NOTHING, "en")]
+    name = "-".join([coded.name, *changes, f"{shots or 'zero'}-shot"])
     instructions = draft(project.scheme, coded, mode, context, language)
     return save_prompt(project, name=name, field=coded.name, mode=mode, instructions=instructions, shots=shots)
 
@@ -104,7 +103,7 @@ def choose_examples(project: Project, field: Field, mode: str, shots: int) -> li
         return []
     posts = trainable(project).filter(label__project=project, label__disputed=False)
     posts = posts.annotate(code=label_code(field.name), size=Length("text"))
-    rows = posts.filter(code__isnull=False, size__lte=LONGEST_EXAMPLE).order_by("-lottery")  # type: ignore[misc]
+    rows = posts.filter(code__isnull=False, size__lte=LONGEST_EXAMPLE).order_by("-lottery")
     usable = [
         (values[field.name], (pk, values))
         for pk, values in rows.values_list("pk", "label__values")[:CANDIDATES]

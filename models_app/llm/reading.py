@@ -44,7 +44,7 @@ def shown(labelling: Labelling, answer: LlmAnswer) -> Shown:
     scheme = labelling.prompt.scheme_version.scheme
     field = scheme.field(labelling.field)
     label = "" if answer.label is None else field.name_of(answer.label)
-    probability = answer.probabilities[sorted(field.codes).index(answer.label)] if answer.probabilities else None
+    probability = dict(zip(sorted(field.codes), answer.probabilities or [], strict=False)).get(answer.label or 0)
     return Shown(answer, label, probability, answers_text(scheme, answer.values) if answer.values else "")
 
 

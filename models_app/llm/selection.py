@@ -55,14 +55,14 @@ class Selection:
         if self.post_ids is not None:
             return f"{len(self.post_ids)} training posts"
         kind = "" if self.split == ALL else SPLIT_CHOICES[self.split].lower()
-        words = [f"up to {self.limit:,}" if self.limit else "all", self.labelled_only and "labelled", kind, "posts"]
+        words = [f"up to {self.limit:,}" if self.limit else "all", "labelled" * self.labelled_only, kind, "posts"]
         return " ".join(filter(None, [*words, self.domain and f"from {self.domain}"]))
 
 
 def trial_selection(project: Project, prompt: Prompt, field: str) -> Selection:
     """Training posts, labelled ones first and a class at a time. Trying prompts is tuning, so none is a test post."""
     posts = trainable(project).exclude(pk__in=prompt.examples.values("post_id")).order_by("lottery")
-    labelled = posts.filter(label__project=project).annotate(code=label_code(field)).filter(code__isnull=False)  # type: ignore[misc]
+    labelled = posts.filter(label__project=project).annotate(code=label_code(field)).filter(code__isnull=False)
     ids = class_by_class(labelled.values_list("code", "pk")[:CANDIDATES])[:TRIAL_POSTS]
     ids += posts.exclude(pk__in=ids).values_list("pk", flat=True)[: TRIAL_POSTS - len(ids)]
     return Selection(split=TRAIN, post_ids=ids)

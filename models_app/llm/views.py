@@ -162,4 +162,4 @@ def download(request: ProjectRequest, project: Project, labelling_id: int) -> Fi
     found, file = get_object_or_404(project.labellings, pk=labelling_id), TemporaryFile()  # noqa: SIM115
     FORMATS["csv"].write(file, reading.DOWNLOAD_COLUMNS, reading.download_batches(found))
     file.seek(0)
-    return FileResponse(file, as_attachment=True, filename=f"{slugify(found) or 'llm'}-replies.csv")
+    return FileResponse(file, as_attachment=True, filename=f"{slugify(str(found)) or 'llm'}-replies.csv")

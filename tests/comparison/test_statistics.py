@@ -9,6 +9,7 @@ from annotation.core.ratings import BINARY, Ratings
 from models_app.comparison.core.peers import as_peer
 from models_app.comparison.core.three_way import BOTH_RIGHT, ONLY_A, ONLY_B, WRONG_ALIKE, ThreeWay
 from models_app.comparison.core.words import over_represented
+from models_app.ml import metrics, paired
 
 
 @given(st.integers(2, 4).flatmap(lambda k: st.tuples(st.just(k), st.lists(st.tuples(*[st.integers(0, k - 1)] * 3)))))
@@ -23,6 +24,14 @@ def test_every_post_lands_in_the_one_cell_that_describes_it(case):
         assert (verdict in (BOTH_RIGHT, ONLY_A)) == (first == human)
         assert (verdict in (BOTH_RIGHT, ONLY_B)) == (second == human)
         assert (verdict == WRONG_ALIKE) == (first == second != human)
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+def test_figures_are_those_that_a_runs_own_page_gives(classes):
+    truth, a, b, threads = np.random.default_rng(0).integers([[classes]] * 3 + [[40]], size=(4, 300))
+    table, bootstrap = ThreeWay(truth, a, b, threads, classes), Bootstrap(threads)
+    assert table.figures == [metrics.figures(truth, run, classes, bootstrap) for run in (a, b)]
+    assert table.difference == paired.difference(table.headline, truth, a, b, classes, bootstrap)
 
 
 def test_a_planted_word_stands_out_and_common_words_do_not():

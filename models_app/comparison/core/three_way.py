@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from annotation.core.bootstrap import Bootstrap, Figure, Ints
+from annotation.core.bootstrap import Bootstrap, Figure, Floats, Ints
 from models_app.ml import metrics, paired
 
 # With more than two classes, the pairs of answers are too many to read, so they are grouped by who is right.
@@ -51,8 +51,12 @@ class ThreeWay:
         return BOTH_RIGHT if a_right and b_right else ONLY_A if a_right else ONLY_B if b_right else WRONG_ALIKE
 
     @cached_property
-    def figures(self) -> tuple[dict[str, Figure], ...]:
-        return tuple(metrics.figures(self.truth, run, self.classes, self._bootstrap) for run in (self.a, self.b))
+    def figures(self) -> list[dict[str, Figure]]:
+        """A's and B's, by metric."""
+        return [
+            {name: self._figure(name, one.of_sums(sums)) for name, one in metrics.METRICS.items()}
+            for sums in self._sums
+        ]
 
     @property
     def headline(self) -> str:
@@ -60,8 +64,9 @@ class ThreeWay:
 
     @cached_property
     def difference(self) -> Figure:
-        """A's F1 less B's, or macro-F1 with more than two classes."""
-        return paired.difference(self.headline, self.truth, self.a, self.b, self.classes, self._bootstrap)
+        """A's F1 less B's, or macro-F1 with more than two classes, on the same resamples."""
+        first, second = map(metrics.METRICS[self.headline].of_sums, self._sums)
+        return self._figure(self.headline, first - second)
 
     @property
     def only_right(self) -> tuple[int, int]:
@@ -76,6 +81,26 @@ class ThreeWay:
     def tie_ranges(self, tied_a: Ints, tied_b: Ints) -> list[tuple[float, float] | None]:
         pairs = ((self.a, tied_a), (self.b, tied_b))
         return [metrics.tie_range(self.headline, self.truth, run, tied, self.classes) for run, tied in pairs]
+
+    @cached_property
+    def _sums(self) -> list[Floats]:
+        """Each run's `metrics.tallies`, summed over the posts and then over each resample.
+
+        Posts with the same label and answer tally alike, so counting those is several times quicker.
+        """
+        sums = []
+        for run in (self.a, self.b):
+            kinds, kind, posts = np.unique(self.truth * self.classes + run, return_inverse=True, return_counts=True)
+            resampled = self._bootstrap.tally(np.arange(self.n), kind, np.ones(self.n), len(kinds))
+            tallies = metrics.tallies(*np.divmod(kinds, self.classes), self.classes)
+            sums.append(np.tensordot(np.vstack([posts, resampled]), tallies, axes=1))
+        return sums
+
+    def _figure(self, name: str, estimates: Floats) -> Figure:
+        metric = metrics.METRICS[name]
+        if metric.binary_only and self.classes > 2:
+            return Figure.undefined(metrics.NOT_BINARY, self.n)
+        return self._bootstrap.figure(estimates[0], estimates[1:], metric.undefined if self.n else metrics.NO_POSTS)
 
     @cached_property
     def _bootstrap(self) -> Bootstrap:

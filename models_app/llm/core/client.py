@@ -71,8 +71,8 @@ class _Choice(BaseModel):
 
 
 class _Usage(BaseModel):
-    prompt_tokens: int = Field(0, ge=0, lt=10**8)
-    completion_tokens: int = Field(0, ge=0, lt=10**8)
+    prompt_tokens: int = Field(default=0, ge=0, lt=10**8)
+    completion_tokens: int = Field(default=0, ge=0, lt=10**8)
     completion_tokens_details: dict[str, Any] | None = None
 
 

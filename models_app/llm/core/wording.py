@@ -130,7 +130,7 @@ def _meaning(field: Field) -> str:
 def _described(field: Field, context: str, say: Phrases) -> str:
     condition = say.only_when.format(_condition(field.when)) if field.when else ""
     heading = " ".join(
-        filter(None, [f"{field.name}: {field.label}.", context != NOTHING and field.guidance, condition])
+        filter(None, [f"{field.name}: {field.label}.", "" if context == NOTHING else field.guidance, condition])
     )
     return "\n".join([heading, *_options(field, context), *(field.examples if context == GUIDELINES else [])])
 
