@@ -12,7 +12,7 @@ from models_app.ml import curves, metrics
 from models_app.models import Run
 
 TITLES = {name: metric.title for name, metric in metrics.METRICS.items()} | {"average_precision": "Average precision"}
-NO_SCORES = "The run has no score for each of the field's present classes."
+NO_SCORES = "The run has no scores for this field's options."
 Json = dict[str, Any]
 
 

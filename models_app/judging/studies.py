@@ -25,6 +25,7 @@ from models_app.models import Run
 from models_app.predictions import free_name
 from models_app.training.labelled import check_labels
 from models_app.training.plan import Plan, complete
+from models_app.training.record import as_word
 from models_app.training.reporters import Titled
 from models_app.training.scoring import QUEUE
 from models_app.training.services import carry_out, plan_run
@@ -54,7 +55,7 @@ def start_matrix(project: Project, plan: Plan, user: User | None = None) -> Stud
             check_labels(project, own := replace(plan, domains=[name]))
             plans.append((name or UNNAMED, own))
         except UserError as error:
-            notes.append(f"No row for “{name}”. {error}")
+            notes.append(f"No row for “{name or UNNAMED}”. {error}")
     if not plans:
         raise UserError(" ".join(notes))
     plans += [(POOLED, replace(plan, domains=names))] * (len(plans) > 1)
@@ -100,17 +101,21 @@ def start_gren(
         kind=Study.Kind.GREN, title=f"{first or UNNAMED} to {new or UNNAMED}", field=field, domains=[first, new]
     )
     study.parts, study.notes = [[LLM, llm.pk]] if isinstance(llm, Run) else [], [scale_note(plans[-1][1])]
+    if not llm:
+        study.notes.append("Tables 6 and 7 need an LLM run. Start the study again with one: finished steps are reused.")
     return start(project, study, plans, user)
 
 
 def scale_note(plan: Plan) -> str:
     used, paper = plan.method.resolve(plan.options, plan.preset or None), plan.method.resolve({}, "gren")
     changed = [
-        f"{option.title.lower()} {used[option.name]} (the paper: {paper[option.name]})"
+        f"{option.title.lower()} {as_word(used[option.name])} (there {as_word(paper[option.name])})"
         for option in plan.method.options
         if option.name != "model" and used[option.name] != paper[option.name]
     ]
-    settings = f"Scaled or changed: {'; '.join(changed)}." if changed else "The settings are the paper's."
+    settings = (
+        f"Unlike the paper's automatic pipeline: {'; '.join(changed)}." if changed else "The settings are the paper's."
+    )
     return f"The encoder is {used['model']}. {settings}"
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import Count, Exists, OuterRef, QuerySet
 
+from annotation.browse.filters import UNNAMED
 from annotation.core.chunks import chunked
 from annotation.core.errors import UserError
 from annotation.core.splits import TEST, VALIDATION
@@ -130,7 +131,7 @@ def check_counts(project: Project, plan: Plan, counts: Counter[Any]) -> None:
     if counts.total() >= MIN_POSTS and sum(count >= MIN_PER_CLASS for count in counts.values()) >= 2:
         return
     where = "" if plan.folds else " in the training split"
-    where += f" of {', '.join(plan.domains)}" if plan.domains else ""
+    where += f" of {', '.join(name or UNNAMED for name in plan.domains)}" if plan.domains else ""
     have = ", ".join(f"{counts[code]:,} “{field.name_of(code)}”" for code in field.codes if counts[code]) or "none"
     if len(counts) == 1 and counts.total() >= MIN_POSTS:
         raise UserError(

@@ -34,6 +34,10 @@ def current_step(run: Run) -> int:
     return next((int(found[1]) for line in own if (found := STEP.match(line))), 0)
 
 
+def as_word(value: object) -> str:
+    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
+
+
 def command_line(run: Run) -> str:
     """The command that repeats the run, with the settings that differ from the preset's or the recipe's own."""
     plan = Plan.of(run)

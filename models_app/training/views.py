@@ -87,10 +87,6 @@ def steps(request: ProjectRequest, project: Project, run_id: int) -> HttpRespons
     return render(request, "training/_steps.html", run_context(run) | {"step": record.current_step(run)})
 
 
-def as_word(value: object) -> str:
-    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
-
-
 @project_view(RESEARCHERS)
 def run_record(request: ProjectRequest, project: Project, run_id: int) -> HttpResponse:
     run = find(project, run_id)
@@ -98,7 +94,9 @@ def run_record(request: ProjectRequest, project: Project, run_id: int) -> HttpRe
     if run.kind == Run.Kind.MODEL:
         plan, curves = Plan.of(run), run.report.get("curves")
         context |= {
-            "settings": [(option.title, as_word(plan.options.get(option.name))) for option in plan.method.options],
+            "settings": [
+                (option.title, record.as_word(plan.options.get(option.name))) for option in plan.method.options
+            ],
             "command": record.command_line(run),
             "notes": sentences.run_notes(run),
             "tables": [

@@ -55,7 +55,7 @@ def test_one_action_runs_grens_study(project, client_as, run_jobs, tiny_encoder,
         baseline[3],
     ]
     assert sum(baseline) == len(ids(project, domain="south", split="test"))
-    assert "Scaled or changed" in page.text
+    assert "epochs 1 (there 3)" in page.text
     for run in project.runs.filter(kind="model"):
         assert not seen(run) & ids(project, domain="south")
         assert ("none of them test posts" in " ".join(run.report["notes"])) == bool(Plan.of(run).test_domain)
