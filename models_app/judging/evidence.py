@@ -195,7 +195,7 @@ def unseen_rows(run: Run, post_ids: Sequence[int], copies: Sequence[int | None])
     if is_cross_validated(run):
         return np.ones(len(post_ids), dtype=bool)
     seen = dict(run.seen_labels.values_list("post_id", "post__duplicate_group"))
-    groups = set(seen.values()) - {None}
+    groups = {*seen.values(), *run.erased_texts.values_list("duplicate_group", flat=True)} - {None}
     return np.array([pk not in seen and group not in groups for pk, group in zip(post_ids, copies, strict=True)], bool)
 
 

@@ -27,6 +27,7 @@ from models_app.models import Run, SeenLabel
 from models_app.training import artifacts
 from models_app.training.dataset import Unlabelled, class_names, examples, model_codes
 from models_app.training.labelled import Labelled, check_counts, training_labels, validation_labels
+from models_app.training.models import ErasedText
 from models_app.training.plan import Plan
 from models_app.training.reporters import Recording
 
@@ -130,6 +131,8 @@ def record_seen(run: Run, train: Iterable[Labelled], validation: Iterable[Labell
     """What its base learnt from, this run has learnt from too."""
     seen: dict[int, tuple[Any, ...]] = {row.id: (row.code, "validation", row.source) for row in validation}
     if Plan.of(run).base:
+        erased = base_of(run).erased_texts.values_list("duplicate_group", flat=True)
+        sql.insert_rows(ErasedText, ["run_id", "duplicate_group"], [(run.pk, group) for group in erased])
         for pk, code, role in base_of(run).seen_labels.values_list("post_id", "code", "role"):
             if role == "train" or pk not in seen:
                 seen[pk] = (code, role, INHERITED)

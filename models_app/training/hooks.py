@@ -1,3 +1,5 @@
+"""Every process loads this module, so it imports NumPy's users only when an event comes."""
+
 from collections.abc import Iterable
 from typing import Any
 
@@ -5,9 +7,17 @@ from django.dispatch import receiver
 
 from annotation import events
 from annotation.models import Project
-from models_app.training import lifecycle
 
 
 @receiver(events.labels_redefined)
 def mark_stale(project: Project, fields: Iterable[str], **_: Any) -> None:
+    from models_app.training import lifecycle
+
     lifecycle.mark_stale(project, fields)
+
+
+@receiver(events.posts_erased)
+def remember_erased(post_ids: list[int], **_: Any) -> None:
+    from models_app.training import lifecycle
+
+    lifecycle.remember_erased(post_ids)

@@ -16,9 +16,9 @@ from annotation.jobs.services import start_job
 from annotation.models import Annotation, Job, Label, Project
 from annotation.posts import post_count
 from models_app.ml.steps import clear_steps
-from models_app.models import Run
+from models_app.models import Run, SeenLabel
 from models_app.training.artifacts import delete_files, require_files, storage_name
-from models_app.training.models import Promotion, Training
+from models_app.training.models import ErasedText, Promotion, Training
 from models_app.training.plan import Plan
 from models_app.training.scoring import QUEUE
 
@@ -87,6 +87,13 @@ def roll_back(project: Project) -> Run | None:
 def mark_stale(project: Project, fields: Iterable[str]) -> None:
     """The scheme has changed these fields' labels, so models no longer stand for what the labels mean."""
     project.runs.filter(kind=Run.Kind.MODEL, field__in=list(fields)).update(stale=True)
+
+
+def remember_erased(post_ids: list[int]) -> None:
+    seen = SeenLabel.objects.filter(post_id__in=post_ids, post__duplicate_group__isnull=False)
+    sql.insert_rows(
+        ErasedText, ["run_id", "duplicate_group"], list(seen.values_list("run_id", "post__duplicate_group"))
+    )
 
 
 def withdraw(run: Run) -> None:

@@ -47,6 +47,13 @@ class Promotion(models.Model):
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
 
 
+class ErasedText(models.Model):
+    """The fingerprint of a deleted post that a run saw. If its text comes back, the run is still not judged on it."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="erased_texts")
+    duplicate_group = models.BigIntegerField()
+
+
 class Explanation(models.Model):
     """Stored, because a web process cannot load a model."""
 

@@ -1,7 +1,7 @@
 import pytest
 from django.urls import reverse
 
-from annotation.posts import NewPost, recount
+from annotation.posts import NewPost, delete_posts, recount
 from models_app.judging import pages, sentences, slices, tables
 from models_app.judging.evaluation import evaluate
 from models_app.judging.evidence import ALL, Scope
@@ -34,6 +34,16 @@ def test_a_model_is_judged_only_on_posts_that_it_did_not_train_on(project):
     data = evaluate(run, Scope())
     assert (data["n"], data["left_out"]) == (honest, {"seen": 2})
     assert evaluate(run, Scope(ALL))["n"] == honest
+
+
+def test_a_training_post_that_is_deleted_and_comes_back_as_a_test_post_does_not_count(project):
+    fill(project)
+    run, learnt = train(project), project.posts.filter(split="train").first()
+    delete_posts(project, [learnt.pk])
+    back = make_posts(project, [NewPost("back", learnt.text, split="test")])
+    gold(project, back, [0])
+    Scorer(run).score_posts([back[0].pk])
+    assert evaluate(run, Scope())["left_out"] == {"seen": 1}
 
 
 def test_no_answer_is_left_out_and_named_never_counted_as_harmless(project):
