@@ -17,6 +17,7 @@ from annotation.importing.staging import Stage
 from annotation.labels import refresh_labels
 from annotation.models import Annotation, Gold, Revision, Skip
 from annotation.posts import storable
+from annotation.queue.refitting import drop_surplus_slots
 
 ANNOTATION_COLUMNS = [
     *("project_id", "post_id", "annotator_id", "round", "purpose"),
@@ -140,7 +141,9 @@ class LabelStore:
         skips = [(pk, self.raters.get(person), now) for pk, person in found.skips]
         sql.insert_rows(Skip, ["post_id", "annotator_id", "created"], skips)
         self._log_changes(found, fresh)
-        refresh_labels(self.project, {*found.gold, *(pk for pk, _ in found.added), *(pk for pk, _, _ in found.revised)})
+        voted = {pk for pk, _ in found.added}
+        drop_surplus_slots(self.project, voted - fresh)
+        refresh_labels(self.project, {*found.gold, *voted, *(pk for pk, _, _ in found.revised)})
         return found
 
     def _save_gold(self, found: Differences) -> None:

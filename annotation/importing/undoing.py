@@ -16,6 +16,7 @@ from annotation.jobs.services import fail_silent_jobs, start_job
 from annotation.labels import refresh_labels
 from annotation.models import Adjudication, Annotation, Gold, Job, Post, Revision, Skip
 from annotation.posts import delete_posts
+from annotation.queue.refitting import requeue
 
 State = Import.State
 
@@ -117,6 +118,7 @@ def revert(record: Import, reporter: Reporter) -> None:
             annotations = Annotation.objects.filter(pk__in=ids)
             touched = set(annotations.values_list("post_id", flat=True))
             annotations.only("pk").delete()
+            requeue(project, touched)
             refresh_labels(project, touched)
     while changes := list(record.changes.order_by("-pk")[:500]):
         with transaction.atomic():
@@ -140,6 +142,8 @@ def _restore(record: Import, changes: list[Change]) -> None:
             Gold.objects.filter(post=change.post_id).update(**change.before)
     Gold.objects.filter(post__in=made_gold).delete()
     Change.objects.filter(pk__in=[change.pk for change in changes]).delete()
+    if made_gold:
+        requeue(record.project, made_gold)
     refresh_labels(record.project, {change.post_id for change in changes})
 
 

@@ -14,7 +14,8 @@ from annotation.models import Job, Skip
 from annotation.people.services import add_member
 from annotation.posts import NewPost, post_count
 from tests.files_support import judgements, labels
-from tests.support import make_posts, make_project, vote
+from tests.queue.support import give, take, work
+from tests.support import make_member, make_posts, make_project, vote
 
 LABELLED = ("--gold", "gold", "--raters", "ann", "--prediction", "m=score")
 CONTENT = "id,text,gold,ann,score\n" + "".join(f"{n},post {n},1,0,0.5\n" for n in range(5))
@@ -39,6 +40,17 @@ def test_undo_restores_the_project_as_it_was(project, load, run_jobs):
         run_jobs()
         assert state(project) == expected
     assert set(project.imports.values_list("state", flat=True)) == {"undone"}
+
+
+def test_imported_votes_fill_slots_and_undoing_frees_them(project, load, run_jobs):
+    load(project, CONTENT)
+    kim = make_member(project, "annotator")
+    give(project, kim, take(project, kim))
+    load(project, CONTENT, "--raters", "ann")
+    assert work(project, kim) == []
+    undoing.start_undo(project.imports.latest("pk"))
+    run_jobs()
+    assert len(work(project, kim)) == 4
 
 
 def test_no_undo_once_somebody_has_annotated(project, load):
