@@ -34,11 +34,9 @@ def obstacle(record: Import) -> str:
     """Why the import cannot be undone; empty if it can."""
     project, origin = record.project, record.origin
     later = Change.objects.filter(source__project=project, source__gt=record.pk)
-    its_annotation = Annotation.objects.filter(post=OuterRef("post"), annotator=OuterRef("annotator"), origin=origin)
+    its_votes = project.annotations.filter(origin=origin)
     built_on = later.filter(
-        Q(post__origin=origin)
-        | Q(Exists(record.changes.filter(post=OuterRef("post"), kind=OuterRef("kind"))))
-        | Q(Exists(its_annotation))
+        Q(post__origin=origin) | Q(post__in=record.changes.values("post")) | Q(post__in=its_votes.values("post"))
     )
     if change := built_on.select_related("source").first():
         return f"The later import of “{change.source}” added to the same posts. Undo that one first."
