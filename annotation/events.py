@@ -1,8 +1,13 @@
-"""What lower layers tell higher ones. A receiver lives in a hooks.py and only calls a service."""
+"""What lower layers tell higher ones.
 
-from collections.abc import Callable
+A feature's hooks.py names its receivers by dotted path, so that a command imports only those that it needs.
+"""
+
+from inspect import signature
+from typing import Any
 
 from django.dispatch import Signal
+from django.utils.module_loading import import_string
 
 # project, post_ids: sent inside the transaction that added the posts.
 posts_added = Signal()
@@ -12,11 +17,24 @@ posts_erased = Signal()
 labels_redefined = Signal()
 # project, run: the run's predictions are complete.
 run_published = Signal()
+# project, run: the active model is another one, or none.
+active_run_changed = Signal()
 
-PERIODIC: list[Callable[[], object]] = []
+RECEIVERS: list[str] = []
+PERIODIC: list[str] = []
 
 
-def periodic(function: Callable[[], object]) -> Callable[[], object]:
-    """Has the workers call this every few seconds. It must be quick, and safe to run on several hosts at once."""
-    PERIODIC.append(function)
-    return function
+def on(signal: Signal, path: str) -> None:
+    """Calls the function at `path` with those of the event's arguments that it names."""
+
+    def receive(**event: Any) -> None:
+        function = import_string(path)
+        function(**{name: event[name] for name in signature(function).parameters if name in event})
+
+    RECEIVERS.append(path)
+    signal.connect(receive, weak=False)
+
+
+def periodic(path: str) -> None:
+    """Has the workers call it every few seconds. It must be quick, and safe to run on several hosts at once."""
+    PERIODIC.append(path)

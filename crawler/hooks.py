@@ -1,4 +1,3 @@
-from annotation.events import periodic
-from crawler.services import start_due_crawls
+from annotation import events
 
-periodic(start_due_crawls)
+events.periodic("crawler.services.start_due_crawls")

@@ -35,7 +35,7 @@ REDIS_URL = env.str("REDIS_URL", "")
 PRODUCT_APPS = ["workbench", "api", "moderation", "crawler", "models_app", "annotation"]
 INSTALLED_APPS = [
     *PRODUCT_APPS,
-    "django.contrib.admin",
+    "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

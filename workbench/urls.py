@@ -4,6 +4,7 @@ from django.views.generic import RedirectView
 
 from workbench.features import feature_modules
 
+admin.autodiscover()
 FEATURES = list(feature_modules("urls"))
 
 urlpatterns = [

@@ -1,4 +1,3 @@
 from annotation import events
-from annotation.adjudication.estimates import refit_when_due
 
-events.periodic(refit_when_due)
+events.periodic("annotation.adjudication.estimates.refit_when_due")

@@ -1,19 +1,8 @@
-from typing import Any
-
-from django.apps import AppConfig
+from django.apps import apps
 from django.db.models.signals import post_migrate
-from django.dispatch import receiver
 
 from annotation import events
-from annotation.browse import search
+from annotation.browse.search import install_index
 
-
-@receiver(post_migrate)
-def install_index(sender: AppConfig, **kwargs: Any) -> None:
-    if sender.label == "annotation":
-        search.install_index()
-
-
-@receiver(events.posts_added)
-def index_posts(post_ids: list[int], **kwargs: Any) -> None:
-    search.index_posts(post_ids)
+events.on(events.posts_added, "annotation.browse.search.index_posts")
+post_migrate.connect(lambda **_: install_index(), apps.get_app_config("annotation"), weak=False)

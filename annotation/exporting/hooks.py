@@ -1,14 +1,4 @@
-from typing import Any
+from annotation import events
 
-from django.dispatch import receiver
-
-from annotation.events import periodic, posts_erased
-from annotation.exporting.retention import delete_expired_exports, delete_exports
-from annotation.models import Project
-
-periodic(delete_expired_exports)
-
-
-@receiver(posts_erased)
-def delete_exports_of_erased_posts(project: Project, **_: Any) -> None:
-    delete_exports(project.exports.all())
+events.periodic("annotation.exporting.retention.delete_expired_exports")
+events.on(events.posts_erased, "annotation.exporting.retention.delete_all_exports")

@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotation.exporting.models import Export
+from annotation.models import Project
 
 KEPT_FOR = timedelta(days=7)
 
@@ -18,3 +19,8 @@ def delete_exports(exports: QuerySet[Export]) -> None:
 
 def delete_expired_exports() -> None:
     delete_exports(Export.objects.filter(created__lt=timezone.now() - KEPT_FOR))
+
+
+def delete_all_exports(project: Project) -> None:
+    """Any of them may hold a post that has been erased."""
+    delete_exports(project.exports.all())

@@ -1,4 +1,3 @@
-from annotation.events import periodic
-from annotation.importing.undoing import clear_interrupted
+from annotation import events
 
-periodic(clear_interrupted)
+events.periodic("annotation.importing.undoing.clear_interrupted")

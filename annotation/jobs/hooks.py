@@ -1,5 +1,4 @@
-from annotation.events import periodic
-from annotation.jobs.services import fail_silent_jobs, resend_waiting
+from annotation import events
 
-periodic(fail_silent_jobs)
-periodic(resend_waiting)
+events.periodic("annotation.jobs.services.fail_silent_jobs")
+events.periodic("annotation.jobs.services.resend_waiting")

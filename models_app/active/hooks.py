@@ -1,21 +1,6 @@
-from typing import Any
-
-from django.dispatch import receiver
-
 from annotation import events
-from models_app.active import schedule, services
-from models_app.models import Run
-from models_app.training.lifecycle import active_run_changed
 
-events.periodic(services.reorder_where_due)
-events.periodic(schedule.retrain_where_due)
-
-
-@receiver(events.run_published)
-def order_by_finished_run(run: Run, **_: Any) -> None:
-    services.order_by_finished_run(run)
-
-
-@receiver(active_run_changed)
-def order_by_promoted_run(run: Run | None, **_: Any) -> None:
-    services.order_by_promoted_run(run)
+events.periodic("models_app.active.services.reorder_where_due")
+events.periodic("models_app.active.schedule.retrain_where_due")
+events.on(events.run_published, "models_app.active.services.order_by_finished_run")
+events.on(events.active_run_changed, "models_app.active.services.order_by_promoted_run")

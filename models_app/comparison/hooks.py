@@ -1,13 +1,3 @@
-from typing import Any
+from annotation import events
 
-from django.dispatch import receiver
-
-from annotation.events import run_published
-from models_app.models import Run
-
-
-@receiver(run_published)
-def prepare_for_comparing(run: Run, **event: Any) -> None:
-    from models_app.comparison.sheets import prepare  # NumPy, which every command would otherwise load
-
-    prepare(run)
+events.on(events.run_published, "models_app.comparison.sheets.prepare")

@@ -102,3 +102,9 @@ def calibration(judged: Judged) -> Json | None:
     found = curves.calibration(outcomes, scores, judged.bootstrap)
     bins = [{"score": each.score, "share": each.share.to_json()} for each in found.bins]
     return {"bins": bins, "error": found.error, "brier": found.brier.to_json()}
+
+
+def judge_outside_run(run: Run) -> None:
+    """A trained run is judged before it is published."""
+    if run.kind != Run.Kind.MODEL:
+        record_metrics(run)

@@ -1,4 +1,3 @@
-from annotation.events import periodic
-from models_app.llm.planning import check_on_batches
+from annotation import events
 
-periodic(check_on_batches)
+events.periodic("models_app.llm.planning.check_on_batches")

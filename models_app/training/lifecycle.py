@@ -7,9 +7,8 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
-from django.dispatch import Signal
 
-from annotation import sql
+from annotation import events, sql
 from annotation.core.errors import UserError
 from annotation.core.progress import Reporter
 from annotation.jobs.services import start_job
@@ -21,9 +20,6 @@ from models_app.training.artifacts import delete_files, require_files, storage_n
 from models_app.training.models import ErasedText, Promotion, Training
 from models_app.training.plan import Plan
 from models_app.training.scoring import QUEUE
-
-# project, run: the active model has changed. `run` is None when there no longer is one.
-active_run_changed = Signal()
 
 DELETE_BATCH = 5000
 # In a project this large, only so many runs besides the active one keep their scores of unlabelled posts.
@@ -61,7 +57,7 @@ def activate(project: Project, run: Run | None) -> None:
     if run:
         run.active = True
         run.save(update_fields=["active"])
-    transaction.on_commit(lambda: active_run_changed.send(Run, project=project, run=run))
+    transaction.on_commit(lambda: events.active_run_changed.send(Run, project=project, run=run))
 
 
 def previous_promotion(project: Project) -> Promotion | None:

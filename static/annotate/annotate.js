@@ -1,7 +1,8 @@
 // The annotate screen: shows a card, sends what the person did, and moves on only once the server has stored it.
 import { Blur, remindOfBreaks } from "./care.js";
 import { AnswerForm, element, isForeign } from "./form.js";
-import { Refusal, SignedOut, newToken, send } from "./server.js";
+import { persist } from "./persist.js";
+import { newToken } from "./server.js";
 
 const byId = (id) => document.getElementById(id);
 const desk = byId("desk");
@@ -48,27 +49,13 @@ function earlierPost({ author, text }) {
   return post;
 }
 
-/** Sends the same request until it gets through. Its token makes repeats harmless. */
-async function persist(url, body) {
+async function request(url, body) {
   busy = true;
-  try {
-    for (;;) {
-      try {
-        return await send(url, body);
-      } catch (error) {
-        if (error instanceof Refusal) return say(error.message, "bad");
-        say(error instanceof SignedOut ? "You are signed out. Your answer waits here. " : "Not saved yet: the server cannot be reached. Trying again…", "bad");
-        if (error instanceof SignedOut) byId("status").append(Object.assign(element("a", "", "Sign in in a new tab"), { href: desk.dataset.loginUrl, target: "_blank" }));
-        await new Promise((resume) => setTimeout(resume, 1000));
-      }
-    }
-  } finally {
-    busy = false;
-  }
+  return persist(url, body, byId("status"), desk.dataset.loginUrl).finally(() => (busy = false));
 }
 
 async function step(body, done = "") {
-  const reply = await persist(desk.dataset.stepUrl, { ...body, scheme: desk.dataset.scheme, token: newToken() });
+  const reply = await request(desk.dataset.stepUrl, { ...body, scheme: desk.dataset.scheme, token: newToken() });
   if (!reply) return;
   if (reply.scheme !== desk.dataset.scheme) {
     sessionStorage.afterReload = reply.warning ?? "An admin has changed the form. Have a look at the guidance.";
@@ -92,7 +79,7 @@ function submit(answers) {
 }
 
 async function reopen(annotation) {
-  const earlier = await persist(`${desk.dataset.answersUrl}${annotation}/`);
+  const earlier = await request(`${desk.dataset.answersUrl}${annotation}/`);
   if (!earlier) return;
   say("");
   show(earlier);

@@ -1,12 +1,17 @@
 """The command line on homes of its own."""
 
 import json
+import os
 import sqlite3
 import stat
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
+from django.utils.module_loading import import_string
 
+from annotation import events
 from tests.operations.services import workbench
 
 pytestmark = pytest.mark.sqlite
@@ -55,3 +60,18 @@ def test_the_deployment_check_is_clean_behind_https(in_home):
         DJANGO_ALLOW_ASYNC_UNSAFE="",
     )
     assert checked.returncode == 0, checked.stderr
+
+
+@pytest.mark.parametrize(
+    ("start", "unwanted"),
+    [("import django; django.setup()", "numpy"), ("import workbench.wsgi", "torch sklearn")],
+)
+def test_a_process_starts_without_the_heavy_libraries(start, unwanted):
+    script = f"{start}; import sys; print(*sys.modules)"
+    environment = os.environ | {"DJANGO_SETTINGS_MODULE": "workbench.settings"}
+    loaded = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True).split()
+    assert "django" in loaded and not set(unwanted.split()) & set(loaded)
+
+
+def test_every_hook_names_a_function():
+    assert all(callable(import_string(path)) for path in events.RECEIVERS + events.PERIODIC)

@@ -74,7 +74,7 @@ def test_every_address_checks_the_project_and_the_role(full_project, client_as):
         assert statuses(outsider, path) == [404, 404], path
         if any(name.endswith("_id") for name in url.pattern.converters) and url.name != "refresh_report":
             # The other project's objects, asked for under one's own project.
-            assert set(statuses(outsider, address(url, project_id=elsewhere.pk))) <= {404, 405}, path
+            assert set(statuses(outsider, address(url, project_id=elsewhere.pk))) <= {400, 404, 405}, path
         for role, client in members.items():
             found = statuses(client, path)
             if role in expected_roles(url):

@@ -25,6 +25,7 @@ from models_app.active.simulating import SIMULATE_JOB, Trial, job_params
 from models_app.llm.samples import record_sample_run
 from models_app.training.plan import Plan
 from models_app.training.services import carry_out, plan_run
+from moderation.samples import add_sample_cases
 from workbench.demo.invent import Invented, invent_posts, sample_answers, sample_llm_reply
 
 DEMO_NAME = "demo"
@@ -70,6 +71,8 @@ def fill_demo(reporter: Reporter, *, project_id: int) -> dict[str, Any]:
     if not project.runs.filter(name="sample LLM").exists():
         replies = {pk: sample_llm_reply(rng, project.scheme, each.kind) for pk, each in posts.items()}
         record_sample_run(project, "sample LLM", replies)
+    if not project.cases.exists():
+        add_sample_cases(project)
     measure_curve(project, reporter)
     run_here(project, SIMULATE_JOB, job_params(project, Trial(budget=150, features="ngrams")), title="Simulate")
     return {

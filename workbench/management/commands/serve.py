@@ -29,7 +29,7 @@ class Command(WorkbenchCommand):
     def result(self, **options: Any) -> None:
         host, port = options["host"], options["port"]
         address = free_address(host, port)
-        commands = [web_server(address, port, options["processes"])]
+        commands = [web_server(address, port, options["processes"]), [*WORKBENCH, "scorer"]]
         if not options["no_workers"]:
             commands += [[*WORKBENCH, "worker", queue] for queue in settings.JOB_QUEUES]
         for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

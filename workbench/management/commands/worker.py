@@ -9,6 +9,7 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import close_old_connections
 from django.utils import timezone
+from django.utils.module_loading import import_string
 
 from annotation.commands import WorkbenchCommand
 from annotation.events import PERIODIC
@@ -44,8 +45,9 @@ def keep_house(queue: str) -> None:
     def show_alive() -> None:
         Worker.objects.update_or_create(host=socket.gethostname(), queue=queue, defaults={"seen": timezone.now()})
 
+    chores = [show_alive, *(map(import_string, PERIODIC) if queue == "quick" else [])]
     while True:
-        for chore in [show_alive, *(PERIODIC if queue == "quick" else [])]:
+        for chore in chores:
             try:
                 close_old_connections()
                 chore()
