@@ -10,9 +10,12 @@ from django.views.decorators.http import require_POST
 from annotation.access import ADMINS, ProjectRequest, project_view
 from annotation.core.errors import UserError
 from annotation.models import Project
+from annotation.stored.services import obtain
 from moderation import display, screening, thresholds
 from moderation.forms import MAX_BACKLOG, BacklogForm, GoalForm, PolicyFormSet, ScreeningForm
-from moderation.setup import flagger, missing_model, setup_of
+from moderation.setup import Flagger, flagger, missing_model, setup_of
+
+INLINE_LABELS = 10_000
 
 
 @project_view(ADMINS)
@@ -42,21 +45,25 @@ def threshold(request: ProjectRequest, project: Project) -> HttpResponse:
     """A GET tries a goal out, and a POST adopts it."""
     if problem := missing_model(project):
         return render(request, "moderation/threshold.html", {"missing_model": problem})
-    setup = setup_of(project)
+    setup, model = setup_of(project), flagger(project)
+    small = not project.labels.all()[INLINE_LABELS:].exists()
+    report = obtain(request, f"{thresholds.__name__}.collect", {"run_id": model.run.pk}, small=small)
+    if report.data is None:
+        return render(request, "moderation/threshold.html", {"report": report})
     saved = {"goal": setup.goal, "wanted": setup.wanted or None, "daily_posts": setup.daily_posts}
     form = GoalForm(request.POST or request.GET or None, initial=saved)
     if request.method == "POST" and form.is_valid():
-        chosen = thresholds.set_goal(project, **form.cleaned_data)
+        chosen = thresholds.set_goal(model.run, report.data, **form.cleaned_data)
         messages.success(request, f"Posts are now flagged from a score of {chosen:.3f}. Open cases stay open.")
         return redirect(request.path)
-    return render(request, "moderation/threshold.html", {"form": form, "setup": setup} | trial(project, form))
+    context = {"form": form, "setup": setup, "report": report} | trial(project, model, report.data, form)
+    return render(request, "moderation/threshold.html", context)
 
 
-def trial(project: Project, form: GoalForm) -> dict[str, Any]:
-    model, given = flagger(project), form.cleaned_data if form.is_valid() else form.initial
-    usual = thresholds.usual_daily_posts(project)
-    form.fields["daily_posts"].widget.attrs["placeholder"] = usual
-    evidence = thresholds.gather(project, model.run, given["daily_posts"] or usual)
+def trial(project: Project, model: Flagger, collected: dict[str, Any], form: GoalForm) -> dict[str, Any]:
+    given = form.cleaned_data if form.is_valid() else form.initial
+    form.fields["daily_posts"].widget.attrs["placeholder"] = thresholds.usual_daily_posts(project)
+    evidence = thresholds.as_evidence(project, collected, given["daily_posts"])
     outcomes = {"In use": thresholds.outcome(evidence, model.threshold)}
     if form.is_valid():
         try:

@@ -99,7 +99,7 @@ def forget_skips(me: Moderator) -> None:
 
 def decide(me: Moderator, case_id: int, ruling: Ruling, copy_ids: Sequence[int] = ()) -> int:
     """Decides the held case, and those of its near-copies that are named and still free. Returns how many in all."""
-    if repeated := Entry.objects.filter(token=ruling.token, user=me.user).count():
+    if repeated := Entry.objects.filter(token=ruling.token).count():
         return repeated
     policy = find_policy(me.project, ruling.policy, breach=ruling.action != Action.KEEP)
     if not (case := allowed(me).filter(pk=case_id, holder=me.user).select_related("post").first()):
@@ -169,12 +169,12 @@ def undo(me: Moderator, rulings: Sequence[Entry], token: str | None = None) -> N
 def undo_last(me: Moderator, token: str) -> None:
     """Undoes the moderator's last key press, near-copies and all, and hands them that case again."""
     own = Entry.objects.filter(user=me.user, project=me.project)
-    if own.filter(token=token).exists():
+    if Entry.objects.filter(token=token).exists():
         return
     later = Entry.objects.filter(case=OuterRef("case"), kind=Kind.UNDONE, pk__gt=OuterRef("pk"))
     if not (last := own.filter(~Exists(later), kind__in=RULINGS).order_by("created", "pk").last()):
         raise UserError("There is nothing to undo.")
-    rulings = list(own.filter(~Exists(later), token=last.token).order_by("pk"))
+    rulings = list(Entry.objects.filter(~Exists(later), token=last.token).order_by("pk"))
     undo(me, rulings, token)
     take(me, rulings[0].case_id or 0)
 

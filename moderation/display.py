@@ -49,7 +49,7 @@ def reasons_table(decisions: Decisions) -> Table:
 def trade_off_chart(evidence: Evidence, chosen: Outcome) -> Chart:
     scores, thresholds = evidence.labelled.scores, np.linspace(0, 1, 101)
     flags, found = at_least(scores, thresholds), at_least(scores[evidence.hateful], thresholds)
-    traffic = at_least(evidence.traffic.scores, thresholds) / len(evidence.traffic.scores)
+    traffic = at_least(evidence.traffic.scores, thresholds) / max(1, len(evidence.traffic.scores))
     series = {
         "Precision": np.c_[thresholds, found / np.maximum(flags, 1)][flags >= MIN_FLAGS].tolist(),
         "Recall": np.c_[thresholds, found / evidence.hateful.sum()].tolist(),

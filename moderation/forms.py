@@ -34,7 +34,8 @@ class CaseFilter(forms.Form):
         if given["decision"]:
             cases = cases.filter(decision__action=given["decision"])
         if given["author"]:
-            cases = cases.exclude(post__author="").filter(post__author=given["author"])
+            theirs = Case.objects.exclude(post__author="").filter(post__author=given["author"])
+            cases = cases.filter(pk__in=theirs.values("pk"))
         return cases.select_related("post", "decision").order_by("-pk")
 
 

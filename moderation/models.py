@@ -75,7 +75,7 @@ class Screening(models.Model):
     flagged = models.BooleanField(null=True)
 
     class Meta:
-        # Serves `screening.waiting`.
+        # Serves `intake.waiting`.
         indexes = [models.Index(fields=["project", "post"], condition=models.Q(score=None), name="screening_waiting")]
 
 

@@ -5,7 +5,7 @@ from itertools import cycle
 
 from annotation.models import Project
 from models_app.training.scoring import Scorer
-from moderation import cases, screening
+from moderation import cases, intake, screening
 from moderation.deciding import apply, backlog
 from moderation.models import Case, Entry, Setup
 from moderation.setup import locked, policies, setup_of
@@ -21,7 +21,7 @@ def add_sample_cases(project: Project) -> None:
         return
     Setup.objects.filter(pk=setup_of(project).pk).update(audit_share=AUDIT_SHARE)
     post_ids = list(project.posts.order_by("lottery").values_list("pk", flat=True)[:SCREENED])
-    screening.enlist(project, post_ids)
+    intake.enlist(project, post_ids)
     screening.screen(project, post_ids, Scorer)
     opened = list(backlog(project).select_related("post").order_by("post__lottery"))
     waiting, settled = opened[::3], [case for index, case in enumerate(opened) if index % 3]

@@ -7,7 +7,6 @@ from functools import cache
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
@@ -16,17 +15,16 @@ from annotation import sql
 from annotation.core.chunks import chunked
 from annotation.core.progress import Reporter
 from annotation.core.splits import lottery
-from annotation.importing.erasing import erased_authors
 from annotation.jobs.services import open_jobs, start_job
 from annotation.models import Job, Post, Project
-from annotation.posts import NewPost, add_posts, pseudonym
 from models_app.models import Prediction, Run
 from models_app.predictions import read_predictions
 from models_app.training.scoring import Scorer, score_pool, unscored
 from moderation.cases import MODEL, open_cases, store
+from moderation.intake import waiting
 from moderation.models import Case, ScoreTally, Screening, Setup
 from moderation.scorer.client import warm_scorer
-from moderation.setup import Flagger, flagger, locked, missing_model, setup_of, threat_model
+from moderation.setup import Flagger, flagger, locked, missing_model, threat_model
 
 SCREEN_JOB, BACKLOG_JOB = f"{__name__}.screen_job", f"{__name__}.backlog_job"
 CHUNK = 500
@@ -35,35 +33,6 @@ PAUSE_AFTER_FAILURE = timedelta(minutes=10)
 waiting_before: set[int] = set()
 
 Scorers = Callable[[Run], Scorer]
-
-
-def waiting(project: Project) -> QuerySet[Screening]:
-    return project.screenings.filter(score=None)
-
-
-def enlist(project: Project, post_ids: Sequence[int]) -> None:
-    rows = [(pk, project.pk) for pk in post_ids]
-    sql.insert_rows(Screening, ["post_id", "project_id"], rows, "ON CONFLICT (post_id) DO NOTHING")
-
-
-def enlist_if_watching(project: Project, post_ids: Sequence[int]) -> None:
-    if Setup.objects.filter(project=project, watching=True).exists():
-        enlist(project, post_ids)
-
-
-@transaction.atomic
-def submit(project: Project, posts: Sequence[NewPost], *, origin: str) -> list[tuple[str, int | None]]:
-    """Stores posts and lists them for screening. Returns each one's outcome and, unless it was refused, its id."""
-    setup_of(project)
-    erased = erased_authors(project)
-    places = [n for n, post in enumerate(posts) if pseudonym(project, post.domain, post.author) not in erased]
-    added = add_posts(project, [posts[n] for n in places], origin=origin)
-    outcomes: list[tuple[str, int | None]] = [("dropped", None)] * len(posts)
-    for index, (place, pk) in enumerate(zip(places, added.ids, strict=True)):
-        kept = ("created" if pk in added.created else "existing", pk)
-        outcomes[place] = ("conflict", None) if index in added.conflicts else kept
-    enlist(project, [pk for _, pk in outcomes if pk])
-    return outcomes
 
 
 def predictions(run: Run, post_ids: Sequence[int], scorers: Scorers) -> dict[int, Any]:

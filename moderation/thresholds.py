@@ -35,7 +35,7 @@ MIN_FLAGS = 5
 @dataclass(frozen=True)
 class Scored:
     scores: Floats
-    clusters: list[str]
+    clusters: list[int]
 
     @cached_property
     def bootstrap(self) -> Bootstrap:
@@ -77,28 +77,38 @@ def usual_daily_posts(project: Project) -> int:
     return measured_daily_posts(project) or ASSUMED_DAILY_POSTS
 
 
-def gather(project: Project, run: Run, daily_posts: int) -> Evidence:
-    learnt = SeenLabel.objects.filter(run=run, role="train")
-    unseen = project.posts.filter(~Exists(learnt.filter(post=OuterRef("pk"))))
-    validation = unseen.filter(split=VALIDATION)
-    copies = Post.objects.filter(
-        Exists(learnt.filter(post=OuterRef("pk"))), duplicate_group=OuterRef("duplicate_group")
-    )
-    rows = coded_rows(project, run.field, validation.filter(~Exists(copies)), COLUMNS, gated=False)
-    labelled, kept = scored(run, [row[1:] for row in rows])
+def collect(project: Project, *, run_id: int) -> dict[str, Any]:
+    """The run's scores of validation posts, as JSON."""
+    run, learnt = project.runs.get(pk=run_id), SeenLabel.objects.filter(run=run_id, role="train")
+    was_learnt = Exists(learnt.filter(post=OuterRef("pk")))
+    validation = project.posts.filter(~was_learnt, split=VALIDATION)
+    copies = Post.objects.filter(was_learnt, duplicate_group=OuterRef("duplicate_group"))
+    labelled = coded_rows(project, run.field, validation.filter(~Exists(copies)), COLUMNS, gated=False)
     # The unlabelled training posts are no random sample: the queue has picked the likeliest hate out of them.
-    traffic, _ = scored(run, list(validation.order_by("lottery").values_list(*COLUMNS)[:TRAFFIC_SAMPLE]))
-    hateful = np.array([rows[index][0] == 1 for index in kept], dtype=bool)
+    traffic = [(None, *row) for row in validation.order_by("lottery").values_list(*COLUMNS)[:TRAFFIC_SAMPLE]]
     ties = (tied_posts(project, run.field) & validation).count()
-    return Evidence(labelled, hateful, ties, traffic, daily_posts, setup_of(project).audit_share)
+    return {"labelled": scored(run, labelled), "traffic": scored(run, traffic), "ties": ties}
 
 
-def scored(run: Run, rows: list[Any]) -> tuple[Scored, list[int]]:
-    """The rows that the run has scored, and their places."""
-    stored = read_predictions(run.pk, [row[0] for row in rows])
-    kept = [index for index, row in enumerate(rows) if row[0] in stored]
-    scores = np.array([stored[rows[index][0]].score for index in kept], dtype=float)
-    return Scored(scores, [cluster_key(*rows[index]) for index in kept]), kept
+def scored(run: Run, rows: list[Any]) -> dict[str, list[Any]]:
+    """Of the rows (code, *COLUMNS) that the run has scored."""
+    stored = read_predictions(run.pk, [row[1] for row in rows])
+    rows = [row for row in rows if row[1] in stored]
+    return {
+        "codes": [row[0] for row in rows],
+        "scores": [stored[row[1]].score for row in rows],
+        "clusters": np.unique([cluster_key(*row[1:]) for row in rows], return_inverse=True)[1].tolist(),
+    }
+
+
+def as_evidence(project: Project, collected: dict[str, Any], daily_posts: int | None) -> Evidence:
+    labelled, traffic = (
+        Scored(np.array(collected[name]["scores"], dtype=float), collected[name]["clusters"])
+        for name in ("labelled", "traffic")
+    )
+    hateful = np.array(collected["labelled"]["codes"]) == 1
+    daily_posts = daily_posts or usual_daily_posts(project)
+    return Evidence(labelled, hateful, collected["ties"], traffic, daily_posts, setup_of(project).audit_share)
 
 
 def at_least(scores: Floats, thresholds: Floats) -> np.ndarray:
@@ -148,13 +158,12 @@ def threshold_for(run: Run, evidence: Evidence, goal: str, wanted: float) -> flo
     return own_threshold(run) if goal == Goal.MODEL else choose(evidence, goal, wanted)
 
 
-def set_goal(project: Project, goal: str, wanted: float, daily_posts: int | None) -> float:
+def set_goal(run: Run, collected: dict[str, Any], goal: str, wanted: float, daily_posts: int | None) -> float:
     """Cases that are open stay open."""
-    run, setup = flagger(project).run, setup_of(project)
-    evidence = gather(project, run, daily_posts or usual_daily_posts(project))
+    evidence = as_evidence(run.project, collected, daily_posts)
     threshold = threshold_for(run, evidence, goal, wanted)
     chosen = {"threshold": threshold, "threshold_run": None if goal == Goal.MODEL else run}
-    Setup.objects.filter(pk=setup.pk).update(goal=goal, wanted=wanted, daily_posts=daily_posts, **chosen)
+    Setup.objects.filter(project=run.project).update(goal=goal, wanted=wanted, daily_posts=daily_posts, **chosen)
     return threshold
 
 
@@ -168,7 +177,8 @@ def rechoose_job(reporter: Reporter, *, project_id: int) -> dict[str, Any]:
     project = Project.objects.get(pk=project_id)
     setup = setup_of(project)
     try:
-        threshold = set_goal(project, setup.goal, setup.wanted, setup.daily_posts)
+        run = flagger(project).run
+        threshold = set_goal(run, collect(project, run_id=run.pk), setup.goal, setup.wanted, setup.daily_posts)
     except NoModel as error:
         return {"summary": str(error)}
     except UserError as error:

@@ -12,7 +12,7 @@ from annotation.access import MODERATORS, ProjectRequest, project_view
 from annotation.core.errors import UserError
 from annotation.display.paging import paged
 from annotation.models import Project
-from moderation import cases, deciding, display, measures, screening
+from moderation import cases, deciding, display, intake, measures
 from moderation.cards import case_context
 from moderation.forms import AppealForm, CaseFilter
 from moderation.log import write_log
@@ -28,7 +28,7 @@ def dashboard(request: ProjectRequest, project: Project) -> HttpResponse:
     decisions, drift = measures.decisions(project), measures.drift(project)
     context = {
         "backlog": measures.backlog_counts(project),
-        "unscreened": screening.waiting(project).count(),
+        "unscreened": intake.waiting(project).count(),
         "missing_model": missing_model(project),
         "decisions": decisions,
         "reasons": display.reasons_table(decisions),

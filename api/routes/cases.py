@@ -27,7 +27,7 @@ from api.schemas import (
     PostsOut,
     ReportIn,
 )
-from moderation import cases, screening
+from moderation import cases, intake, screening
 from moderation.models import Case, Screening
 from moderation.setup import Unavailable, setup_of
 
@@ -53,7 +53,7 @@ def submit_posts(request: KeyRequest, body: PostsIn) -> Any:
         NewPost(post.id, domain=domain_of(request, post.domain), **post.model_dump(exclude={"id", "domain"}))
         for post in body.posts
     ]
-    outcomes = screening.submit(key.project, posts, origin=f"api:{key.pk}")
+    outcomes = intake.submit(key.project, posts, origin=f"api:{key.pk}")
     ids = [pk for _, pk in outcomes if pk]
     try:
         screening.screen(key.project, ids)
@@ -90,7 +90,7 @@ def list_cases(request: KeyRequest, query: Query[CaseQuery]) -> Any:
         found = found.filter(state=query.state)
     if query.post:
         post = request.auth.project.posts.filter(domain=domain_of(request, query.domain), external_id=query.post)
-        found = found.filter(post__in=post)
+        found = found.filter(pk__in=Case.objects.filter(post__in=post).values("pk"))
     elif query.domain is not None:
         found = found.filter(post__domain=query.domain)
     return query.page(found, lambda rows: map(CaseOut.of, rows))

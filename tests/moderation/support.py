@@ -11,7 +11,7 @@ from django.urls import reverse
 from api.keys import create_key
 from api.models import Scope
 from models_app.training.scoring import Scorer
-from moderation import screening
+from moderation import intake, screening
 from moderation.models import Setup
 from moderation.scorer.server import Server
 from moderation.setup import setup_of
@@ -55,7 +55,7 @@ def scorer(transactional_db):
 def screened(project, posts):
     """Screens new posts in this process. Returns each one's case, or None."""
     stored = make_posts(project, posts)
-    screening.enlist(project, ids := [post.pk for post in stored])
+    intake.enlist(project, ids := [post.pk for post in stored])
     screening.screen(project, ids, Scorer)
     return [post.cases.first() for post in stored]
 

@@ -15,7 +15,7 @@ from models_app.training.lifecycle import promote
 from moderation import cases, measures
 from moderation.models import Case, ScoreTally, Setup
 from moderation.setup import flagger, urgent_pattern
-from moderation.thresholds import MIN_FLAGS, Evidence, Scored, choose, outcome, set_goal
+from moderation.thresholds import MIN_FLAGS, Evidence, Scored, choose, collect, outcome, set_goal
 from tests.moderation.support import HARMLESS, HATEFUL, configure, rule, screened
 from tests.training.support import fill, train
 
@@ -26,7 +26,7 @@ POSTS = st.lists(st.tuples(st.integers(0, 20), st.booleans()), min_size=8, max_s
 def test_a_threshold_meets_its_goal_and_gives_up_least(posts, goal, wanted):
     scores, hateful = np.array([score / 20 for score, _ in posts]), np.array([hate for _, hate in posts])
     assume(hateful.any())
-    scored = Scored(scores, list(map(str, range(len(posts)))))
+    scored = Scored(scores, list(range(len(posts))))
     evidence = Evidence(scored, hateful, 0, scored, daily_posts=100, audit_share=0)
 
     def meets(threshold):
@@ -63,7 +63,8 @@ def test_the_goal_is_tried_then_adopted_and_follows_a_promotion(
 
     for label in Label.objects.filter(post__split=TEST):
         Label.objects.filter(pk=label.pk).update(values={"hate": 1 - label.values["hate"]})
-    assert set_goal(moderated, "recall", 50, None) == tried.threshold
+    run = flagger(moderated).run
+    assert set_goal(run, collect(moderated, run_id=run.pk), "recall", 50, None) == tried.threshold
 
     newer = train(moderated, recipe="ngram")
     with django_capture_on_commit_callbacks(execute=True):
