@@ -47,7 +47,8 @@ def threshold(request: ProjectRequest, project: Project) -> HttpResponse:
         return render(request, "moderation/threshold.html", {"missing_model": problem})
     setup, model = setup_of(project), flagger(project)
     small = not project.labels.all()[INLINE_LABELS:].exists()
-    report = obtain(request, f"{thresholds.__name__}.collect", {"run_id": model.run.pk}, small=small)
+    builder, params = f"{thresholds.__name__}.collect", {"run_id": model.run.pk}
+    report = obtain(request, builder, params, small=small, stamp=model.run.training.covers_pool)
     if report.data is None:
         return render(request, "moderation/threshold.html", {"report": report})
     saved = {"goal": setup.goal, "wanted": setup.wanted or None, "daily_posts": setup.daily_posts}
