@@ -1,5 +1,5 @@
 from annotation import events
-from moderation.log import recorded
+from moderation.events import recorded
 
 events.periodic("api.webhooks.start_senders")
 events.on(recorded, "api.webhooks.queue_events")

@@ -12,7 +12,8 @@ from annotation.core.errors import UserError
 from annotation.models import Project
 from moderation.cases import Conflict, rank_of, require_latest, store
 from moderation.copies import index_cases, near_copies
-from moderation.log import record, recorded
+from moderation.events import recorded
+from moderation.log import record
 from moderation.models import Band, Case, Entry
 from moderation.setup import find_policy
 

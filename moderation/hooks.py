@@ -3,7 +3,7 @@ from models_app.training.sources import LabelSource, register
 from moderation import feedback
 
 events.periodic("moderation.screening.start_due_screenings")
-events.on(events.posts_added, "moderation.screening.enlist_if_watching")
+events.on(events.posts_added, "moderation.intake.enlist_if_watching")
 events.on(events.posts_erased, "moderation.log.erase_words")
 events.on(events.active_run_changed, "moderation.thresholds.follow_promotion")
 

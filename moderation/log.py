@@ -3,15 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import IO
 
-from django.dispatch import Signal
-
 from annotation.core.chunks import chunked
 from annotation.exporting.writers import FORMATS, Batch
 from annotation.models import Project
+from moderation.events import recorded
 from moderation.models import Entry
-
-# project, entries: sent inside the transaction, once each entry's case is in its new state.
-recorded = Signal()
 
 ERASED = "[erased]"
 # Name in an export: (where it is read from, its type)
