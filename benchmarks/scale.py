@@ -74,6 +74,36 @@ def time_pages(project: Any) -> None:
     project.stored_reports.all().delete()
 
 
+def time_api(project: Any) -> None:
+    from django.test import Client
+
+    from api.keys import create_key
+    from api.models import Scope
+
+    key = create_key(project, name="benchmark", scopes=Scope.values)
+    client = Client(headers={"host": "localhost", "authorization": f"Bearer {key}"})
+    with server("--no-workers"):  # for its scorer
+        slowest = 0.0
+        for turn in range(4):
+            post = f"{time.time_ns()}"
+            calls = [
+                ("post", "posts", {"posts": [{"id": post, "text": f"Dat is dom, {post}"}]}),
+                ("post", "reports", {"post": post, "reporter": "a reader"}),
+                ("post", "score", {"texts": ["Dat is dom"]}),
+                ("post", "moderations", {"input": "Dat is dom"}),
+                ("post", "exports", {"kind": "labels"}),
+                *(("get", path, {}) for path in ("cases", "decisions", "policies", "jobs")),
+            ]
+            for method, path, body in calls:
+                started = time.perf_counter()
+                response = getattr(client, method)(f"/api/v1/{path}", body, content_type="application/json")
+                assert response.status_code < 300, (path, response.text)
+                # The first turn loads the model.
+                slowest = max(slowest, 1000 * (time.perf_counter() - started)) if turn else 0
+    report(f"{len(calls)} API routes: slowest", slowest, "ms", str(PAGE_LIMIT_MS))
+    project.jobs.filter(state="queued").delete()
+
+
 def time_commands(project: Any) -> None:
     for command in COMMANDS:
         started = time.perf_counter()
@@ -118,7 +148,7 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--posts", type=int, default=1000)
     options.add_argument("--home", type=Path, help="keeps the project here, and reuses it")
-    options.add_argument("--parts", nargs="*", default=["pages", "commands", "answers"])
+    options.add_argument("--parts", nargs="*", default=["pages", "api", "commands", "answers"])
     arguments = options.parse_args()
     home = arguments.home or scratch_home()
     open_home(home)
@@ -132,6 +162,8 @@ def main() -> None:
         make_member(project, "admin")
     if "pages" in arguments.parts:
         time_pages(project)
+    if "api" in arguments.parts:
+        time_api(project)
     if "commands" in arguments.parts:
         time_commands(project)
     if "answers" in arguments.parts:
