@@ -14,7 +14,7 @@ from models_app.active import loading, setup
 from models_app.active.models import Learning
 from models_app.ml.curves import average_precision_figure
 from models_app.ml.simulation import gain
-from models_app.ml.strategies_model import fit_quick_model, from_ngrams
+from models_app.ml.strategies_model import fit_quick_model
 
 # Shares of the labels. The verdict compares the last with EARLIER.
 STEPS = (1 / 12, 1 / 6, 1 / 3, 1 / 2, 2 / 3, 5 / 6, 1)
@@ -40,10 +40,7 @@ def curve_of(project: Project, reporter: Reporter) -> dict[str, Any]:
             "reason": f"A curve needs {MIN_LABELS} training labels of two classes, and {MIN_VALIDATION} validation "
             f"labels outside the commonest class. There are {len(known):,} and {rarer:,}."
         }
-    if embedded := loading.cached_embeddings(project, field, [known], [held], reporter):
-        (known, learnt), (held, judged) = embedded
-    else:
-        learnt, judged = loading.split_up(from_ngrams(known.texts + held.texts, len(known)), [known, held])
+    (known, learnt), (held, judged), features = loading.describe(project, field, known, held, reporter)
     bootstrap, points, scores = Bootstrap(held.clusters), [], {}
     for number, share in enumerate(STEPS):
         reporter.progress(number, len(STEPS), "Measuring the learning curve")
@@ -54,7 +51,7 @@ def curve_of(project: Project, reporter: Reporter) -> dict[str, Any]:
             points.append({"labels": size, "average_precision": figure.to_json()})
     return {
         "field": field.label,
-        "features": "embeddings" if embedded else "n-grams",
+        "features": features,
         "points": points,
         "latest": len(known) - round(EARLIER * len(known)),
         "gain": gain(held.labels, [(scores.get(1), scores.get(EARLIER))], bootstrap).to_json(),

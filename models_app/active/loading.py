@@ -1,6 +1,6 @@
 """Reads the pool, the labels and runs' scores into the arrays that the strategies work on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -11,7 +11,7 @@ from annotation import sql
 from annotation.core.chunks import chunked
 from annotation.core.progress import Reporter
 from annotation.core.scheme import Field
-from annotation.core.splits import cluster_key
+from annotation.core.splits import TRAIN, cluster_key
 from annotation.labels import label_code, labelled_posts
 from annotation.models import Post, Project
 from annotation.posts import trainable
@@ -19,7 +19,7 @@ from annotation.queue.services import unqueued
 from models_app.active import setup
 from models_app.ml import anchors
 from models_app.ml.strategies import NO_ANSWER, centre_on_threshold
-from models_app.ml.strategies_model import Described, from_embeddings
+from models_app.ml.strategies_model import Described, Embedded, from_embeddings, from_ngrams
 from models_app.models import Run
 
 POOL_LIMIT = 100_000
@@ -55,7 +55,10 @@ def read_pool(project: Project, field: Field) -> Posts:
     A larger corpus gives the end of its lottery order: a random sample, and the last that the random share reaches.
     """
     open_posts = (trainable(project) & unqueued(project)).alias(code=label_code(field.name)).filter(code=None)
-    rows = open_posts.order_by("-lottery").values_list("pk", "text", "duplicate_group")[:POOL_LIMIT]
+    if cut := trainable_tail(project):
+        open_posts = open_posts.filter(lottery__gte=cut)
+    # Sorted here, since ORDER BY would make the database read the posts through an index, at random.
+    rows = sorted(open_posts.values_list("pk", "text", "duplicate_group"))
     labelled = project.labels.values_list("post__duplicate_group", flat=True)
     taken, ids, texts = set(labelled), [], []
     for pk, text, group in rows:
@@ -64,6 +67,12 @@ def read_pool(project: Project, field: Field) -> Posts:
             ids.append(pk)
             texts.append(text)
     return Posts(np.array(ids, dtype=np.int64), texts, np.full(len(ids), NO_ANSWER), np.arange(len(ids)))
+
+
+def trainable_tail(project: Project) -> float:
+    """The lottery number from which about POOL_LIMIT unlabelled training posts remain; 0 if there are no more."""
+    training = sum(project.tallies.filter(split=TRAIN).values_list("posts", flat=True))
+    return max(0.0, 1 - POOL_LIMIT / max(training - project.labels.count(), 1))
 
 
 def read_labelled(project: Project, field: Field, posts: QuerySet[Post], limit: int = LABEL_LIMIT) -> Posts:
@@ -87,14 +96,26 @@ def held_out(project: Project, split: str) -> QuerySet[Post]:
     return project.posts.filter(~Exists(copies), split=split)
 
 
-def split_up(described: Described, groups: list[Posts]) -> list[Described]:
-    ends = np.cumsum([len(group) for group in groups]).tolist()
-    return [described[end - len(group) : end] for group, end in zip(groups, ends, strict=True)]
+def ngrams_of(first: Posts, second: Posts, *, second_is_held_out: bool) -> tuple[Described, Described]:
+    texts = first.texts + second.texts
+    described = from_ngrams(texts, len(first) if second_is_held_out else len(texts))
+    return described[: len(first)], described[len(first) :]
+
+
+def describe(
+    project: Project, field: Field, known: Posts, held: Posts, reporter: Reporter, *, embeddings: bool = True
+) -> tuple[tuple[Posts, Described], tuple[Posts, Described], str]:
+    """Labelled posts to learn from and held-out ones to judge on, and the name of their features."""
+    if embeddings and (embedded := cached_embeddings(project, field, [known], [held], reporter)):
+        (known, learnt), (held, judged) = embedded
+        return (known, learnt[:]), (held, judged[:]), "embeddings"
+    first, second = ngrams_of(known, held, second_is_held_out=True)
+    return (known, first), (held, second), "n-grams"
 
 
 def cached_embeddings(
     project: Project, field: Field, fitted: list[Posts], judged: list[Posts], reporter: Reporter
-) -> list[tuple[Posts, Described]] | None:
+) -> list[tuple[Posts, Embedded]] | None:
     """Each group's embedded posts, or None while too few are. It never loads the encoder."""
     embedder, context, groups = setup.embedder_of(project), setup.cache_context(reporter), fitted + judged
     probes = [group.texts[:: max(1, len(group) // PROBE)] for group in groups if group]
@@ -104,12 +125,13 @@ def cached_embeddings(
     masks = np.split(found, np.cumsum([len(group) for group in groups])[:-1])
     groups = [group.take(np.flatnonzero(mask)) for group, mask in zip(groups, masks, strict=True)]
     with_prior = setup.is_about_hostility(project, field) and embedder.cached(anchors.TEXTS, context).all()
-    described = from_embeddings(
+    whole = from_embeddings(
         vectors if found.all() else vectors[found],
         sum(map(len, groups[: len(fitted)])),
         partial(embedder.embed, context=context, progress=False) if with_prior else None,
     )
-    return list(zip(groups, split_up(described, groups), strict=True))
+    parts = np.split(whole.vectors, np.cumsum([len(group) for group in groups])[:-1])
+    return [(group, replace(whole, vectors=part)) for group, part in zip(groups, parts, strict=True)]
 
 
 def predictions_of(run: Run, ids: np.ndarray) -> dict[int, tuple[int | None, float | None, str | None]]:

@@ -17,7 +17,7 @@ from models_app.active import loading, setup
 from models_app.active.loading import Posts
 from models_app.active.models import Round
 from models_app.ml import strategies
-from models_app.ml.strategies_model import fit_quick_model, from_ngrams
+from models_app.ml.strategies_model import Described, Embedded, fit_quick_model, from_ngrams
 from models_app.models import Run
 
 RANKED = 250
@@ -45,6 +45,8 @@ def order_queue(project: Project, reporter: Reporter, run: Run | None = None) ->
     else:
         pool, known = loading.read_pool(project, field), loading.read_labelled(project, field, trainable(project))
         scored = by_run(run, field, pool) if run else by_quick_model(project, field, pool, known, reporter)
+        if run and len(pool) and not len(scored.pool):
+            raise UserError(f"“{run.name}” has scored none of the posts that still want a label.")
         chosen = choose(project, field, scored, np.bincount(known.labels, minlength=len(field.codes)))
     ordered = Round(
         project=project,
@@ -87,29 +89,32 @@ def shortlist_ngrams(pool: Posts) -> Callable[[np.ndarray], Any]:
 def by_run(run: Run, field: Field, pool: Posts) -> Scored:
     scores = loading.run_scores(run, field, pool.ids)
     answered = np.flatnonzero(~np.isnan(scores).any(axis=1))
-    if len(pool) and not len(answered):
-        raise UserError(f"“{run.name}” has scored none of the posts that still want a label.")
     pool = pool.take(answered)
     return Scored(Round.Ranker.RUN, pool, scores[answered], shortlist_ngrams(pool), run)
 
 
 def by_quick_model(project: Project, field: Field, pool: Posts, known: Posts, reporter: Reporter) -> Scored:
     guide = guiding_run(project, field)
+    learnt: Described | Embedded
+    described: Described | Embedded
     if embedded := loading.cached_embeddings(project, field, [known, pool], [], reporter):
         ranker, ((known, learnt), (pool, described)) = Round.Ranker.EMBEDDINGS, embedded
     elif len(pool) and len(np.unique(known.labels)) > 1:
-        ranker = Round.Ranker.NGRAMS
-        learnt, described = loading.split_up(from_ngrams(known.texts + pool.texts), [known, pool])
+        ranker, (learnt, described) = Round.Ranker.NGRAMS, loading.ngrams_of(known, pool, second_is_held_out=False)
     else:
         return by_run(guide, field, pool) if guide else without_model(project, pool, shortlist_ngrams(pool))
-    model = fit_quick_model(learnt, known.labels, len(field.codes))
+
+    def vectors(positions: np.ndarray) -> Any:
+        return described[positions].rows
+
+    model = fit_quick_model(learnt[:], known.labels, len(field.codes), described)
     if model is None:
-        return by_run(guide, field, pool) if guide else without_model(project, pool, described.rows.__getitem__)
+        return by_run(guide, field, pool) if guide else without_model(project, pool, vectors)
     scores = model.predict_proba(described)
     if guide:
         guided = loading.run_scores(guide, field, pool.ids)
         scores = np.where(np.isnan(guided), scores, (scores + guided) / 2)
-    return Scored(ranker, pool, scores, described.rows.__getitem__, guide)
+    return Scored(ranker, pool, scores, vectors, guide)
 
 
 def without_model(project: Project, pool: Posts, vectors: Callable[[np.ndarray], Any]) -> Scored:

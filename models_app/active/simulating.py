@@ -20,7 +20,6 @@ from models_app.active.loading import Posts
 from models_app.active.starting import embed_missing
 from models_app.ml import simulation
 from models_app.ml.strategies import STRATEGIES
-from models_app.ml.strategies_model import from_ngrams
 from models_app.training.scoring import QUEUE
 
 SIMULATE_JOB = f"{__name__}.simulate_job"
@@ -110,12 +109,10 @@ def prepare(project: Project, field: Field, trial: Trial, reporter: Reporter) ->
         raise UserError(f"A simulation takes {MAX_STEPS} steps at most. Lower the budget or raise the step.")
     if trial.features == "embeddings":
         embed_missing(project, pool.texts + test.texts, reporter)
-    embedded = trial.features != "ngrams" and loading.cached_embeddings(project, field, [pool], [test], reporter)
-    if embedded:
-        (pool, described), (test, judged) = embedded
-    else:
-        described, judged = loading.split_up(from_ngrams(pool.texts + test.texts, len(pool)), [pool, test])
+    (pool, described), (test, judged), features = loading.describe(
+        project, field, pool, test, reporter, embeddings=trial.features != "ngrams"
+    )
     hits = setup.seed_hits(pool.texts, setup.learning_of(project).seed_words)
     answers = loading.llm_answers(project, field, pool.ids)
     replay = simulation.Replay(described, pool.labels, judged, test.labels, len(field.codes), answers, hits)
-    return replay, test, "embeddings" if embedded else "n-grams"
+    return replay, test, features

@@ -76,7 +76,7 @@ def simulate(
         while missing := goal - int(asked.sum()):
             chosen = strategies.select(strategy, replay.candidates(asked, scores), missing, rng)
             asked[np.flatnonzero(~asked)[chosen]] = True
-        model = fit_quick_model(replay.pool[asked], replay.labels[asked], replay.classes)
+        model = fit_quick_model(replay.pool[asked], replay.labels[asked], replay.classes, replay.pool)
         judged = model.predict_proba(replay.test) if model else None
         quality = np.nan if judged is None else ranking_quality(replay.test_labels, judged)
         points.append((goal, (replay.labels[asked] != ordinary).sum(), quality))

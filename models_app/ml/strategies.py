@@ -95,15 +95,19 @@ def _rare_classes(pool: Pool, count: int, rng: np.random.Generator) -> np.ndarra
     """The likeliest posts of each class that has fewer labels than the average class, taking turns from the rarest."""
     scores = _scores(pool)
     counts = scores.sum(axis=0) if pool.class_counts is None else pool.class_counts
-    rare = [c for c in np.argsort(counts, kind="stable") if counts[c] <= counts.mean() and scores[:, c].any()]
+    # The pool's ordinary class can have the fewest labels, but its surest posts teach nothing.
+    ordinary = np.bincount(scores.argmax(axis=1)).argmax()
+    rare = [c for c in np.argsort(counts) if c != ordinary and counts[c] <= counts.mean() and scores[:, c].any()]
     return _take_turns([_top(scores[:, c], count, rng) for c in rare] or [_uncertainty(pool, count, rng)], count)
 
 
 def _mixed(pool: Pool, count: int, rng: np.random.Generator) -> np.ndarray:
-    parts: list[Ranker] = [_diverse_uncertainty, _rare_classes, _uncertainty]
+    """Two posts of a rare class for each uncertain one: while hate is rare, its examples teach the most."""
+    rare = _rare_classes(pool, count, rng)
+    rankings = [rare[::2], _diverse_uncertainty(pool, count // 2 + 1, rng), rare[1::2]]
     if pool.llm_answers is not None and (pool.llm_answers != NO_ANSWER).any():
-        parts.append(_llm_disagreement)
-    return _take_turns([part(pool, count, rng) for part in parts], count)
+        rankings.append(_llm_disagreement(pool, count, rng))
+    return _take_turns(rankings, count)
 
 
 def _seeded(pool: Pool, count: int, rng: np.random.Generator) -> list[np.ndarray]:
@@ -132,6 +136,8 @@ def _doubt(pool: Pool) -> np.ndarray:
 def _top(values: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Positions of the highest values. Ties fall at random, not in the order of the imported file."""
     shuffled = rng.permutation(len(values))
+    if count < len(values):
+        shuffled = shuffled[values[shuffled] >= np.partition(values, -count)[-count]]
     return shuffled[np.argsort(-values[shuffled], kind="stable")[:count]]
 
 
@@ -165,7 +171,9 @@ def _without_near_copies(pool: Pool, ranking: np.ndarray) -> np.ndarray:
 
 
 STRATEGIES = {
-    "mixed": Strategy("Mixed", "Takes turns among uncertain, diverse, rare-class and disputed posts.", _mixed),
+    "mixed": Strategy(
+        "Mixed", "Takes turns among rare classes, uncertain but diverse posts, and an LLM’s objections.", _mixed
+    ),
     "uncertainty": Strategy("Uncertainty", "Posts closest to the model's threshold.", _uncertainty),
     "positives": Strategy(
         "Likely positives", "Posts that most look like hate, for when it is rare.", _likely_positives

@@ -29,7 +29,8 @@ class Row:
 
     @property
     def estimate(self) -> Figure:
-        return Figure.from_json(self.figures["estimates"][self.option])
+        found = Figure.from_json(self.figures["estimates"][self.option])
+        return replace(found, ci=None) if found.ci == (found.value, found.value) else found
 
     @property
     def counted(self) -> float | None:
@@ -46,8 +47,7 @@ def verdict(run: Run, data: dict[str, Any], option: int) -> str:
     if row.estimate.value is None:
         return f"There is no estimate of “{name}” for these {posts}. {row.estimate.reason} {count}"
     if row.figures["census"]:
-        exact = row.estimate.ci == (row.estimate.value, row.estimate.value)
-        share = f"{row.estimate.value if exact else row.estimate:.1%}"
+        share = f"{row.estimate:.1%}"
         return f"{share} of the {posts} are “{name}”, by people’s labels of {row.estimate.n:,} of them. {count}"
     labels = f"{row.estimate.n:,} randomly drawn labels"
     return f"An estimated {row.estimate:.1%} of the {posts} are “{name}”, from {labels}. {count}"
@@ -123,7 +123,7 @@ def table(run: Run, data: dict[str, Any], heading: str, rows: list[Row]) -> Tabl
 
     largest = f" Only the {MAX_SUBFORUMS} largest are shown." * (heading == "Subforum" and len(rows) == MAX_SUBFORUMS)
     title = title_of(heading, data, rows[0].option)
-    return Table(title, [heading, *COLUMNS], [cells(row) for row in rows], f"Intervals are 95%. {RAW}{largest}")
+    return Table(title, [heading, *COLUMNS], [cells(row) for row in rows], f"Intervals are 95%; a census needs none. {RAW}{largest}")
 
 
 def chart(rows: list[Row]) -> Chart:

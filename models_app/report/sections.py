@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from textwrap import shorten
 
 from django.db.models import Count, Max, Min
 
@@ -63,16 +64,16 @@ def data(project: Project) -> Blocks:
         counts = Counter(dict(labelled_posts(project, field.name).values_list("code").annotate(Count("pk"))))
         rows = [[field.name_of(code), counts[code]] for code in field.codes]
         rows.append(["Open ties", tied_posts(project, field.name).count()])
-        note = "These posts were drawn in several ways, so their shares are no prevalence."
+        note = "Labelled posts need not be a random sample, so their shares are no prevalence."
         yield Table(f"Labels: {field.label}", ["Label", "Posts"], rows, note)
 
 
 def sampling(project: Project) -> Blocks:
-    method = project.get_aggregation_display()
+    method = "majority vote" if project.aggregation == Project.Aggregation.MAJORITY else "Dawid-Skene estimate"
     yield (
         f"Each post is meant to get {sentences.counted(project.overlap, 'judgement')}"
         + (f" ({project.overlap_share:.0%} of the posts; the others get one)" if project.overlap_share < 1 else "")
-        + f". A post’s label is its adjudication, else its imported gold label, else the {method} vote."
+        + f". A post’s label is its adjudication, else its imported gold label, else the {method}."
     )
     if (last := last_round(project)) and last.ranked:
         yield f"The queue was last ordered by {last.ordered_by}. Of its posts, {project.random_share:.0%} are random."
@@ -153,14 +154,14 @@ def active_model(run: Run) -> Blocks:
     scope = home_scope(run)
     judged = evaluate(run, scope)
     yield Heading(f"The active model: {run.name}")
-    options = "".join(f", {name} {value}" for name, value in run.config["options"].items() if value not in ("", None))
+    options = "".join(f", {name} {shorten(str(value), 80)}" for name, value in run.config["options"].items() if value)
     yield f"Recipe {run.recipe}{options}, seed {run.seed}. It learnt from {run.seen_labels.count():,} labels."
     yield " ".join([sentences.verdict(judged), *sentences.cautions(judged)])
     if run.stale:
         yield "The scheme has changed the labels since it was trained."
     if judged["n"]:
         yield judging_tables.metrics_table(judged)
-        yield judging_tables.confusion_table(run, scope, judged)
+        yield replace(judging_tables.confusion_table(run, scope, judged), note="Rows are people’s labels.")
         yield Plot("Precision and recall", judging_tables.curve_chart(judged))
 
 

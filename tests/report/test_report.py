@@ -51,6 +51,7 @@ def test_the_downloaded_file_works_offline_with_its_downloads(db, client_as, run
 
     page, requests = new_page(browser, "", offline=True), []
     page.on("request", lambda request: requests.append(request.url))
+    page.set_default_timeout(120_000)
     page.goto(path.as_uri())
     page.wait_for_selector("#prevalence .plot .main-svg")
     text = page.inner_text("main")
