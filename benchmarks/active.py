@@ -35,12 +35,43 @@ def stormfront(shared: Path) -> None:
     load("stormfront", shared / "data/stormfront/sentences.csv", *mapping)
     common = ("simulate", "stormfront", "--thin-to=0.05", "--features=embeddings", SEEDS)
     goal = workbench(*common, "--strategy=random", "--budget=2000", "--step=2000")["curve"][-1]["average_precision"]
-    curve = workbench(*common, "--budget=400")["curve"]
+    curve = workbench(*common, "--budget=500")["curve"]
     at_target = next(point["average_precision"] for point in curve if point["labels"] == 250)
     needed = next((point["labels"] for point in curve if point["average_precision"] >= goal), np.inf)
     report("Stormfront at 5% hate: average precision, 2,000 random labels", 100 * goal, "%")
     report("  with 250 labels from the queue", 100 * at_target, "%", f"{100 * goal:.1f}")
     report("  labels needed to match the 2,000", needed, "labels", "250")
+    plain = plain_learner()
+    needed = next((point["labels"] for point in curve if point["average_precision"] >= plain), np.inf)
+    report("  a plain logistic regression on 2,000 random labels", 100 * plain, "%")
+    report("  labels needed to match that", needed, "labels")
+
+
+def plain_learner() -> float:
+    """Balanced logistic regression on the encoder's last layer, centred and normalised, over five thinned pools."""
+    from sklearn.linear_model import LogisticRegression
+
+    from annotation.core.progress import Silent
+    from annotation.models import Project
+    from models_app.active import loading, setup
+    from models_app.ml.linear import unit_rows
+    from models_app.ml.simulation import Replay, ranking_quality
+    from models_app.ml.strategies_model import Described
+
+    project = Project.objects.get(name="stormfront")
+    field, embedder = setup.steering_field(project), setup.embedder_of(project)
+    pool, test = (loading.read_labelled(project, field, project.posts.filter(split=s)) for s in ("train", "test"))
+    vectors = [
+        embedder.embed(posts.texts, setup.cache_context(Silent()))[:, DIMENSIONS // 2 :] for posts in (pool, test)
+    ]
+    learnt, judged = (Described(unit_rows(each - vectors[0].mean(axis=0))) for each in vectors)
+    qualities = []
+    for seed in range(5):
+        thinned = Replay(learnt, pool.labels, judged, test.labels).thinned(0.05, seed)
+        rows = np.random.default_rng(seed).choice(len(thinned.labels), 2000, replace=False)
+        model = LogisticRegression(class_weight="balanced").fit(thinned.pool.rows[rows], thinned.labels[rows])
+        qualities.append(ranking_quality(test.labels, model.predict_proba(judged.rows)))
+    return float(np.mean(qualities))
 
 
 def edos(shared: Path) -> None:

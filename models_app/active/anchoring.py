@@ -19,7 +19,8 @@ def measure(project: Project) -> dict[str, Any]:
     first = Revision.objects.filter(~Exists(earlier), annotation__project=project, answers__isnull=False)
     post = [f"annotation__post__{column}" for column in ("pk", "domain", "thread", "duplicate_group")]
     revisions = first.exclude(suggestion="").values_list("suggestion", "suggested", "answers", "seconds", *post)
-    scheme, rows, seconds, clusters = project.scheme, [], {SHOWN.value: [], WITHHELD.value: []}, []
+    scheme, rows, clusters = project.scheme, [], []
+    seconds: dict[str, list[float]] = {SHOWN: [], WITHHELD: []}
     for arm, suggested, answers, spent, *place in revisions.iterator():
         values = scheme.values(answers)
         if compared := [name for name in suggested or {} if name in values]:

@@ -72,14 +72,14 @@ def simulation_curves(result: dict[str, Any]) -> dict[str, list[dict[str, Any]]]
 def simulation_verdict(result: dict[str, Any]) -> str:
     own, other, gain = result["curve"][-1], result["random"][-1], Figure.from_json(result["gain"])
     text = (
-        f"With {own['labels']:,} labels, “{STRATEGIES[result['strategy']].title}” finds {own['positives']:,} positives"
+        f"With {own['labels']:,} labels, “{STRATEGIES[result['strategy']].title}” finds {own['positives']:,g} positives"
     )
     if gain.value is None:
         return f"{text}. {gain.reason}"
     text += f" and reaches an average precision of {own['average_precision']:.3f}."
     if result["strategy"] == "random":
         return text
-    text += f" Random finds {other['positives']:,} and reaches {other['average_precision']:.3f}"
+    text += f" Random finds {other['positives']:,g} and reaches {other['average_precision']:.3f}"
     text += f": a difference of {gain:+.3f}."
     matched = [p["labels"] for p in result["curve"] if (p["average_precision"] or 0) >= other["average_precision"]]
     return text + (f" The strategy first got that far with {matched[0]:,} labels." if matched else "")

@@ -22,7 +22,7 @@ def field_choices(project: Project) -> list[tuple[str, str]]:
     return [(field.name, field.label) for field in setup.single_choice_fields(project)]
 
 
-class LearningForm(forms.ModelForm):  # type: ignore[type-arg]
+class LearningForm(forms.ModelForm):
     strategy = forms.ChoiceField(
         choices=[(name, f"{each.title}: {each.summary}") for name, each in STRATEGIES.items()], widget=forms.RadioSelect
     )
@@ -41,7 +41,7 @@ class LearningForm(forms.ModelForm):  # type: ignore[type-arg]
         "Posts that hold them come early, until a few positives are labelled.",
     )
     llm_run = forms.ModelChoiceField(
-        None, required=False, label="LLM to disagree with", empty_label="The newest LLM run on the field"
+        Run.objects.none(), required=False, label="LLM to disagree with", empty_label="The newest LLM run on the field"
     )
     scheduled_recipe = forms.ChoiceField(
         required=False,
@@ -75,7 +75,7 @@ class LearningForm(forms.ModelForm):  # type: ignore[type-arg]
 
 class OrderForm(forms.Form):
     run = forms.ModelChoiceField(
-        None, required=False, label="Order it now by", empty_label="The quick model, retrained"
+        Run.objects.none(), required=False, label="Order it now by", empty_label="The quick model, retrained"
     )
 
     def __init__(self, project: Project, data: Any = None) -> None:
@@ -84,7 +84,7 @@ class OrderForm(forms.Form):
 
 
 class BorrowForm(forms.Form):
-    source = forms.ModelChoiceField(None, label="Model", empty_label=None)
+    source = forms.ModelChoiceField(Run.objects.none(), label="Model", empty_label=None)
 
     def __init__(self, project: Project, user: User, data: Any = None) -> None:
         super().__init__(data)

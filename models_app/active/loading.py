@@ -156,7 +156,7 @@ def run_scores(run: Run, field: Field, ids: np.ndarray) -> np.ndarray:
             scores[row] = orjson.loads(probabilities)
         elif score is not None and len(run.classes) == 2:
             scores[row] = 1 - score, score
-        elif label in run.classes:
+        elif label is not None and label in run.classes:
             scores[row] = np.equal(run.classes, label)
     if len(run.classes) == 2 and run.threshold is not None:
         scores = centre_on_threshold(scores, run.threshold)

@@ -38,7 +38,7 @@ def start_ordering(project: Project, run: Run | None = None, user: User | None =
 
 def order_job(reporter: Reporter, *, project_id: int, run_id: int | None) -> dict[str, Any]:
     project = Project.objects.get(pk=project_id)
-    run = setup.pool_scorers(project, setup.steering_field(project)).filter(pk=run_id).first()
+    run = setup.pool_scorers(project, setup.steering_field(project)).filter(pk=run_id or 0).first()
     if run_id and not run:
         raise UserError("That run can no longer order the queue.")
     started = timezone.now()

@@ -50,7 +50,7 @@ def pool_scorers(project: Project, field: Field) -> QuerySet[Run]:
 
 def llm_run(project: Project, field: Field) -> Run | None:
     runs = runs_on(project, field)
-    return runs.filter(pk=learning_of(project).llm_run_id).first() or runs.filter(kind=Run.Kind.LLM).first()
+    return runs.filter(pk=learning_of(project).llm_run_id or 0).first() or runs.filter(kind=Run.Kind.LLM).first()
 
 
 def last_round(project: Project) -> Round | None:

@@ -98,7 +98,11 @@ def simulation(request: ProjectRequest, project: Project) -> HttpResponse:
         simulating.start_simulating(project, simulating.Trial(**form.cleaned_data), request.user)
         messages.success(request, "The simulation has started.")
         return redirect("simulation", project.pk)
-    context = {"form": form, "job": unfinished_job(project, simulating.SIMULATE_JOB), "is_admin": is_admin}
+    context: dict[str, Any] = {
+        "form": form,
+        "job": unfinished_job(project, simulating.SIMULATE_JOB),
+        "is_admin": is_admin,
+    }
     done = project.jobs.filter(handler=simulating.SIMULATE_JOB, state=Job.State.DONE).order_by("pk").last()
     if done and done.result:
         context |= {

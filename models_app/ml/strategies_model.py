@@ -16,7 +16,7 @@ from models_app.ml.ngrams import word_space
 DENSE_PENALTY, SPARSE_PENALTY = 6.0, 1.5
 PRIOR_WEIGHT = 0.08  # of the prior in standard deviations, against labels of 0 and 1
 SHARPNESS = 3.0  # turns the head's outputs into rough probabilities
-BACKGROUND, BACKGROUND_WEIGHT = 600, 0.3  # unlabelled posts, and what they weigh together beside the labels
+BACKGROUND, BACKGROUND_WEIGHT = 2000, 0.6  # unlabelled posts, and what they weigh together beside the labels
 SAMPLE = 5000  # posts that show where the pool lies
 VOCABULARY_SAMPLE = 20_000
 BLOCK = 128  # rows converted at a time, so that they stay in the processor's cache
@@ -97,7 +97,9 @@ def fit_quick_model(
     classes, a sample of the `pool` stands in for those, as faint negatives.
     """
     counts = np.bincount(labels, minlength=classes)
-    prior_weights = np.float32([-PRIOR_WEIGHT, PRIOR_WEIGHT]) if posts.prior is not None else np.zeros(classes)
+    prior_weights = (
+        np.array([-PRIOR_WEIGHT, PRIOR_WEIGHT], np.float32) if posts.prior is not None else np.zeros(classes)
+    )
     if np.count_nonzero(counts) < 2:
         nothing = np.zeros((posts.rows.shape[1], classes), np.float32)
         # Only the top of the pool, two deviations up, is as likely hate as not.
@@ -122,5 +124,5 @@ def _ridge(rows: Matrix, balance: np.ndarray, targets: np.ndarray) -> tuple[np.n
         features, penalty = ridge.Features(intercept, rows), SPARSE_PENALTY
     else:
         features, penalty = ridge.Features(rows, sparse.csr_matrix(intercept)), DENSE_PENALTY
-    duals = ridge.solve(features, balance, targets, np.float32([penalty]))
+    duals = ridge.solve(features, balance, targets, np.array([penalty], np.float32))
     return np.asarray(rows.T @ duals), intercept[0] * (intercept.T @ duals)[0]

@@ -51,7 +51,8 @@ class Design:
 
 def find_design(run: Run, population: Population, labels: Labels) -> Design:
     size = len(population)
-    design = Design(np.zeros(size, np.int16), np.zeros(size), *np.zeros((3, size), bool), batches=set())
+    known, by_thread, in_sample = np.zeros((3, size), bool)
+    design = Design(np.zeros(size, np.int16), np.zeros(size), known, by_thread, in_sample, set())
     seen = population.mask(run.seen_labels.values_list("post_id", flat=True)) & labels.judged
     skipped = population.mask(Skip.objects.filter(annotator__project=run.project).values_list("post_id", flat=True))
     sources = find_sources(run, population, labels.judged, labels.judged | skipped, seen)
@@ -100,7 +101,7 @@ def find_sources(
         learnt = seen & population.mask(batch.slots.values_list("post_id", flat=True))
         # Labels with no slot were imported, perhaps because this batch asked for them.
         if batch.method == DECLARED or (batch.method != Batch.POOL and batch.created < run.created):
-            learnt |= seen if batch.method == DECLARED else seen & ~slotted
+            learnt |= seen & ~slotted
         parts = pool_parts(batch, population, judged, answered) if batch.method == Batch.POOL else None
         for domain, (rows, frame, rates) in (parts or batch_parts(batch, population, answered)).items():
             spent = int(np.flatnonzero(learnt[rows])[-1]) + 1 if learnt[rows].any() else 0

@@ -34,7 +34,7 @@ class Row:
 
     @property
     def counted(self) -> float | None:
-        return self.figures["counted"][self.option]  # type: ignore[no-any-return]
+        return self.figures["counted"][self.option]
 
 
 def verdict(run: Run, data: dict[str, Any], option: int) -> str:
@@ -80,7 +80,7 @@ def notes(run: Run, data: dict[str, Any]) -> list[str]:
 
 
 def breakdowns(data: dict[str, Any], domain: str | None, option: int) -> dict[str, list[Row]]:
-    """Rows by the title of their first column. With several options, those come first."""
+    """Rows by the title of their first column. The field's options come first."""
     base = within(domain)
     found = {
         KINDS[kind]: [Row(*labelled(kind, group, option, base)) for group in data["groups"][kind]]
@@ -88,7 +88,7 @@ def breakdowns(data: dict[str, Any], domain: str | None, option: int) -> dict[st
         if kind in data["groups"]
     }
     options = [Row(each["name"], data["all"], place, base) for place, each in enumerate(data["options"])]
-    return ({"Option": options} if len(options) > 1 or not found else {}) | found
+    return {"Option": options} | found
 
 
 def labelled(kind: str, group: dict[str, Any], option: int, base: PostFilter) -> tuple[str, Any, int, Any]:
@@ -123,7 +123,12 @@ def table(run: Run, data: dict[str, Any], heading: str, rows: list[Row]) -> Tabl
 
     largest = f" Only the {MAX_SUBFORUMS} largest are shown." * (heading == "Subforum" and len(rows) == MAX_SUBFORUMS)
     title = title_of(heading, data, rows[0].option)
-    return Table(title, [heading, *COLUMNS], [cells(row) for row in rows], f"Intervals are 95%; a census needs none. {RAW}{largest}")
+    return Table(
+        title,
+        [heading, *COLUMNS],
+        [cells(row) for row in rows],
+        f"Intervals are 95%; a census needs none. {RAW}{largest}",
+    )
 
 
 def chart(rows: list[Row]) -> Chart:

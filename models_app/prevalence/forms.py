@@ -7,6 +7,7 @@ from annotation.display.forms import PercentField
 from annotation.models import Project
 from annotation.posts import domains
 from models_app.ml.prevalence import sample_size
+from models_app.models import Run
 from models_app.predictions import published
 
 MARGINS = (0.05, 0.03, 0.02, 0.01)
@@ -26,7 +27,7 @@ class ScopeForm(forms.Form):
 
 
 class ChoiceForm(ScopeForm):
-    run = forms.ModelChoiceField(None, empty_label=None)
+    run = forms.ModelChoiceField(Run.objects.none(), empty_label=None)
     field_order = ["run", "domain"]
 
     def __init__(self, project: Project, data: Any) -> None:

@@ -75,8 +75,8 @@ def read_population(run: Run, domain: str | None) -> Population:
     field = run.project.scheme.field(run.field)
     numbers = {name: Numbering() for name in ("domain", "subforum", "month")}
     parts = [as_arrays(run, field, rows, numbers) for rows in post_rows(run, domain)]
-    columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
-    return Population(*columns, names={name: list(numbering) for name, numbering in numbers.items()})  # type: ignore[misc]
+    columns: list[Any] = [np.concatenate(column) for column in zip(*parts, strict=True)]
+    return Population(*columns + [{name: list(numbering) for name, numbering in numbers.items()}])
 
 
 def post_rows(run: Run, domain: str | None) -> Iterator[list[tuple[Any, ...]]]:

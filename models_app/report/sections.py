@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from textwrap import shorten
 
-from django.db.models import Count, Max, Min
+from django.db.models import Max, Min
 
 from annotation.agreement import charts as agreement_charts
 from annotation.agreement import tables as agreement_tables
@@ -13,7 +13,7 @@ from annotation.agreement import wording
 from annotation.agreement.services import project_agreement
 from annotation.display.charts import Chart
 from annotation.display.tables import Cell, Table
-from annotation.labels import labelled_posts, tied_posts, votes
+from annotation.labels import label_code, tied_posts, votes
 from annotation.models import Gold, Project
 from annotation.posts import post_count
 from annotation.sampling.progress import standings
@@ -61,7 +61,7 @@ def data(project: Project) -> Blocks:
     yield splits_table(project)
     field = project.scheme.main_field
     if field.type != "multiple":
-        counts = Counter(dict(labelled_posts(project, field.name).values_list("code").annotate(Count("pk"))))
+        counts = Counter(project.labels.values_list(label_code(field.name, "values"), flat=True))
         rows = [[field.name_of(code), counts[code]] for code in field.codes]
         rows.append(["Open ties", tied_posts(project, field.name).count()])
         note = "Labelled posts need not be a random sample, so their shares are no prevalence."

@@ -33,8 +33,13 @@ def start_report(project: Project, user: User | None = None) -> Job:
 
 
 def written(project: Project) -> QuerySet[Job]:
-    """Newest first. Each one's result names its file."""
+    """Newest first."""
     return project.jobs.filter(handler=REPORT_JOB, state=Job.State.DONE).order_by("-pk")
+
+
+def file_of(job: Job) -> str:
+    assert job.result
+    return str(job.result["file"])
 
 
 def report_job(reporter: Reporter, *, project_id: int) -> dict[str, Any]:
@@ -42,7 +47,7 @@ def report_job(reporter: Reporter, *, project_id: int) -> dict[str, Any]:
     content = ContentFile(render_report(project, reporter).encode())
     name = default_storage.save(f"{project_folder(project.pk)}/reports/{timezone.now():%Y%m%d-%H%M%S}.html", content)
     for old in written(project)[KEPT - 1 :]:
-        default_storage.delete(old.result["file"])
+        default_storage.delete(file_of(old))
         old.delete()
     return {"summary": "The report is ready.", "file": name, "bytes": content.size}
 

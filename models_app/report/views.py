@@ -29,7 +29,7 @@ def report(request: ProjectRequest, project: Project) -> HttpResponse:
 @project_view(RESEARCHERS)
 def download(request: ProjectRequest, project: Project, job_id: int) -> FileResponse:
     job = get_object_or_404(services.written(project), pk=job_id)
-    if not default_storage.exists(job.result["file"]):
+    if not default_storage.exists(services.file_of(job)):
         raise UserError("That report’s file is gone. Write a new one.")
     name = f"{slugify(project.name) or 'project'}-report-{job.finished:%Y-%m-%d}.html"
-    return FileResponse(default_storage.open(job.result["file"]), as_attachment=True, filename=name)
+    return FileResponse(default_storage.open(services.file_of(job)), as_attachment=True, filename=name)

@@ -26,7 +26,15 @@ ADMINS_AREAS = (
 )
 ADMINS_ACTIONS = {
     *("choose_adjudication_method", "split_again", "batch_plan", "pause_batch", "delete_batch", "order_queue"),
-    *("active_settings", "embed_pool", "borrow_model", "llm_write_prompt", "llm_draft", "llm_revise_prompt"),
+    *(
+        "active_settings",
+        "declare_random_sample",
+        "embed_pool",
+        "borrow_model",
+        "llm_write_prompt",
+        "llm_draft",
+        "llm_revise_prompt",
+    ),
     *("llm_resume", "roll_back", "promote_run", "delete_run", "score_run", "out_of_fold"),
 }
 PUBLIC = {"login", "logout", "health", "password_reset", "first_admin", "join"}
