@@ -40,6 +40,7 @@ def join(*parts: Examples) -> Examples:
 
 
 def some(posts: Examples, count: int | None = None) -> Examples:
+    """In random order."""
     return posts.take(np.random.default_rng(0).permutation(len(posts))[:count])
 
 
@@ -56,6 +57,7 @@ class Trial:
     context: Context
     development: bool
     posts: int | None = None
+    test_posts: int | None = None
 
     def fit(self, data: TrainingData) -> Estimator:
         if self.posts:
@@ -146,6 +148,7 @@ def run(row: str, trial: Trial, shared: Path) -> None:
     elif row in ("stormfront", "cascade"):
         corpus = stormfront if row == "stormfront" else corpora.imsypp_targets(shared, with_harmless=True)
         train, test = split(corpus.posts, 5)[0]
+        test = some(test, trial.test_posts)
         model = trial.fit(TrainingData(corpus.classes, train, unlabelled=reader(train)))
         report(
             f"{corpus.name}, one fold", [(model, test)], {metrics.headline(len(corpus.classes)): None, "accuracy": None}
@@ -154,14 +157,14 @@ def run(row: str, trial: Trial, shared: Path) -> None:
         distil(trial, stormfront)
     elif row == "edos":
         train, dev, test = (part.posts for part in corpora.edos(shared).values())
-        model = trial.fit(TrainingData(corpora.HATE, train, dev, reader(train)))
-        report("EDOS, official test split", [(model, test)], {"macro_f1": None, "f1": None})
+        model = trial.fit(TrainingData(corpora.HATE, train, dev, reader(some(train, trial.posts))))
+        report("EDOS, official test split", [(model, some(test, trial.test_posts))], {"macro_f1": None, "f1": None})
     else:
         source, target, goal = (stormfront, fox, 0.55) if row == "stormfront-fox" else (fox, stormfront, 0.45)
         halves = trial.halves(target)
         model = trial.transfer(source, target, join(*halves), [])  # reads the target's text, and none of its labels
-        report(f"{source.name} → {target.name}", [(model, join(*halves))], {"f1": goal})
-        if not trial.development:
+        report(f"{source.name} → {target.name}", [(model, some(join(*halves), trial.test_posts))], {"f1": goal})
+        if not (trial.development or trial.test_posts):
             report("  the half that no setting was chosen on", [(model, halves[1])], {"f1": goal})
 
 
@@ -174,10 +177,19 @@ def main() -> None:
     parser.add_argument("--set", action="append", default=[], metavar="OPTION=VALUE")
     parser.add_argument("--rows", nargs="+", choices=ROWS + MORE_ROWS, default=ROWS)
     parser.add_argument("--posts", type=int, help="scales a run down: at most this many labelled posts to train on")
+    parser.add_argument("--test-posts", type=int, help="and at most this many to judge on, in rows with one split")
     parser.add_argument("--development", action="store_true")
     given = parser.parse_args()
     options = dict(pair.split("=", 1) for pair in given.set)
-    trial = Trial(given.recipe, given.preset, options, Context(cache=given.cache), given.development, given.posts)
+    trial = Trial(
+        given.recipe,
+        given.preset,
+        options,
+        Context(cache=given.cache),
+        given.development,
+        given.posts,
+        given.test_posts,
+    )
     for row in given.rows:
         started = time.process_time()
         run(row, trial, given.shared)

@@ -27,8 +27,8 @@ def keyword_space(texts: Sequence[str]) -> Space:
     degrees, rank = np.maximum(np.asarray(graph.sum(axis=1)).ravel(), 1), np.ones(len(number))
     for _ in range(30):
         rank = 0.15 + 0.85 * (graph @ (rank / degrees))
-    # Function words are central too, but they are in so many posts that this weight removes them.
-    rank *= np.log(len(texts) / np.array(list(posts.values()), float)) ** 2
+    # Function words are central too. In any language, they are the ones found in very many posts.
+    rank *= np.array(list(posts.values())) <= max(5, len(texts) / 50)
     words = list(posts)
     keywords = [words[place] for place in np.argsort(-rank, kind="stable")[:KEYWORDS]]
     return Space.ngrams("word", 1, 1).fit([" ".join(keywords)])
@@ -54,7 +54,7 @@ class Topics:
         return unit_rows(self.words.transform(texts) @ self.centres)
 
     def name_columns(self, columns: Sequence[int], texts: Sequence[str]) -> list[str]:
-        telling = self.centres - self.centres.mean(axis=1, keepdims=True)
+        telling = (self.centres - self.centres.mean(axis=1, keepdims=True))[:-1]  # the last column is no word
         return [
             " ".join(self.words.name_columns(np.argsort(-telling[:, topic])[:3].tolist(), texts)) for topic in columns
         ]
