@@ -31,8 +31,8 @@ def invent(folder: str, size: dict[str, Any], count: int) -> Examples:
     transformers.BertTokenizer(vocab=vocabulary, model_max_length=256).save_pretrained(folder)
     transformers.BertForSequenceClassification(transformers.BertConfig(**size)).save_pretrained(folder)
     rng = np.random.default_rng(0)
-    lengths = rng.lognormal(3.4, 0.85, count).astype(int).clip(1, 254)
-    texts = [" ".join(words[index] for index in rng.integers(len(words), size=length)) for length in lengths]
+    lengths = rng.lognormal(3.4, 0.85, count).clip(1, 254)
+    texts = [" ".join(words[index] for index in rng.integers(len(words), size=int(length))) for length in lengths]
     return Examples.of(texts, rng.integers(2, size=count))
 
 

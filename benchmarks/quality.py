@@ -110,7 +110,7 @@ def report(title: str, judged: list[tuple[Estimator, Examples]], goals: dict[str
             for part, (model, _) in zip(scores, judged, strict=True)
         ]
     ).astype(int)
-    figures = metrics.figures(posts.labels, predicted, n_classes, Bootstrap(posts.groups))
+    figures = metrics.figures(posts.labels, predicted, n_classes, Bootstrap(np.asarray(posts.groups)))
     cells = [f"{name} {figures[name]:.3f}" + (f", target {goal}" if goal else "") for name, goal in goals.items()]
     if n_classes == 2:
         positive = np.concatenate(scores)[:, 1]

@@ -48,8 +48,8 @@ class Embedder:
         """A float32 row for each text, computing and caching the missing ones."""
         with clear_failures():
             vectors, found = self.read(texts, context)
-            missing = np.flatnonzero(~found)
-            if len(missing):
+            missing = np.flatnonzero(~found).tolist()
+            if missing:
                 fresh = self._compute({texts[row] for row in missing}, context, progress)
                 if not found.any():
                     return np.array([fresh[text] for text in texts], dtype=np.float32)

@@ -89,7 +89,7 @@ def fit_head(
     # Folds share the overall mean: their own would rank a fold's posts by what the other folds hold.
     bias = np.average(targets, axis=0, weights=weights[:, -1])
     shape = (len(posts), len(penalties), len(folds) + 1, targets.shape[1])
-    parts = (weights[:, None, :, None], (targets - bias)[:, None, None], np.float32(penalties)[:, None, None])
+    parts = (weights[:, None, :, None], (targets - bias)[:, None, None], np.array(penalties, np.float32)[:, None, None])
     duals = solve(features, *(np.broadcast_to(part, shape).reshape(len(posts), -1) for part in parts))
     dense, wide = (
         (matrix.T @ duals).reshape(matrix.shape[1], *shape[1:]) for matrix in (features.dense, features.sparse)

@@ -28,7 +28,7 @@ def write_state(folder: Path, state: dict[str, Any]) -> None:
         if isinstance(value, np.ndarray):
             arrays[f"a{len(arrays)}"] = value
             return {"$array": f"a{len(arrays) - 1}"}
-        if _STORABLE.get(type(value).__name__) is not type(value):
+        if not dataclasses.is_dataclass(value) or _STORABLE.get(type(value).__name__) is not type(value):
             raise TypeError(f"{type(value).__name__} is not storable")
         fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
         return {"$type": type(value).__name__, **fields}

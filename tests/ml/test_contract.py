@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.special import logit
 
 from annotation.core.errors import UserError
 from models_app.ml.data import Context
@@ -73,8 +74,10 @@ def test_learns_scores_saves_and_explains(name, n_classes, prepare, tmp_path):
     text = "the people are vermin today"
     highlights = loaded.explain(text, "north", class_index=1)
     assert [text[start:end] for start, end, _ in highlights] == text.split()
-    if name not in ("majority", "doc2vec"):
-        assert highlights[3].weight > 0
+    whole, without = loaded.predict_proba([text, "the people are today"], ["north"] * 2)[:, 1].clip(1e-6, 1 - 1e-6)
+    assert highlights[3].weight == pytest.approx(logit(whole) - logit(without), abs=0.1)
+    if name in ("embedding", "ngram", "wordlist", "student"):
+        assert max(highlights, key=lambda highlight: highlight.weight) == highlights[3]
 
 
 @pytest.mark.parametrize("name", [name for name, n_classes in CASES if n_classes == 3 and "transfer" not in name])

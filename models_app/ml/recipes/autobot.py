@@ -102,7 +102,7 @@ class Autobot(OnEmbeddings, LinearOnFeatures):
     def _report_importance(self, texts: Sequence[str]) -> None:
         """Pelicon's Table 2: the spaces by weight, each with the five features that weigh most in the learner."""
         strengths = np.split(np.abs(self.linear_.weights).max(axis=1), np.cumsum(self.widths)[:-1])
-        rows = []
+        rows: list[list[Any]] = []
         for (name, space), weight, strength in zip(self.spaces_.items(), self.weights_, strengths, strict=True):
             top = [column for column in np.argsort(-strength, kind="stable")[:5].tolist() if strength[column] > 0]
             if isinstance(space, Space | Topics):

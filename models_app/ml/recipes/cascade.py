@@ -55,7 +55,12 @@ class Cascade(Estimator):
         def build(context: Context) -> Estimator:
             return make_estimator(recipe.name, options, context).fit(data)
 
-        inputs = [recipe.name, options, identity(options["model"]) if "model" in options else "", data.contents()]
+        inputs: list[object] = [
+            recipe.name,
+            options,
+            identity(options["model"]) if "model" in options else "",
+            data.contents(),
+        ]
         if "unlabelled" in recipe.needs:
             inputs += [data.target_domain, list(data.domains), data.read_unlabelled(data.domains, 100_000)]
         return self.steps.run(inputs, build)
