@@ -31,7 +31,7 @@ def as_events(entries: Sequence[Entry]) -> list[Event]:
                 time=entry.created,
                 case=entry.case.pk,
                 post=PostRef.of(entry.case.post),
-                decision=standing and DecisionOut.of(standing),
+                decision=DecisionOut.of(standing) if standing else None,
             )
         )
     return events

@@ -147,7 +147,7 @@ class CaseOut(BaseModel):
             **{name: getattr(case, name) for name in ("id", "state", "causes", "urgent", "score", "opened")},
             post=PostRef.of(case.post),
             reports=case.report_count,
-            decision=case.decision and DecisionOut.of(case.decision),
+            decision=DecisionOut.of(case.decision) if case.decision else None,
         )
 
 

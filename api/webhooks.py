@@ -46,7 +46,9 @@ def queue_events(project: Project, entries: Sequence[Entry]) -> None:
     if ids and (webhooks := list(project.webhooks.all())):
         rows = list(told(project).filter(pk__in=ids).order_by("pk"))
         Delivery.objects.bulk_create(
-            Delivery(webhook=webhook, post=entry.case and entry.case.post, payload=event.model_dump(mode="json"))
+            Delivery(
+                webhook=webhook, post=entry.case.post if entry.case else None, payload=event.model_dump(mode="json")
+            )
             for entry, event in zip(rows, as_events(rows), strict=True)
             for webhook in webhooks
             if webhook.domain in ("", event.post.domain)

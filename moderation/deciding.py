@@ -119,8 +119,8 @@ def decide(me: Moderator, case_id: int, ruling: Ruling, copy_ids: Sequence[int] 
     entries[0].reply = "" if escalating else ruling.reply
     apply(me.project, entries)
     if escalating:
-        for entry in entries:
-            Case.skipped_by.through.objects.get_or_create(user=me.user, case_id=entry.case_id)
+        for passed_on in [case, *copies]:
+            passed_on.skipped_by.add(me.user)
     return len(entries)
 
 

@@ -60,7 +60,7 @@ class GoalForm(forms.Form):
         return given | {"wanted": wanted or 0}
 
 
-class ScreeningForm(forms.ModelForm):  # type: ignore[type-arg]
+class ScreeningForm(forms.ModelForm):
     audit_share = PercentField(
         label="Random checks, in percent of unflagged posts", help_text="They measure what the model misses."
     )
@@ -81,7 +81,7 @@ class BacklogForm(forms.Form):
     limit = forms.IntegerField(label="At most this many cases", min_value=1, max_value=MAX_BACKLOG, initial=200)
 
 
-class PolicyForm(forms.ModelForm):  # type: ignore[type-arg]
+class PolicyForm(forms.ModelForm):
     class Meta:
         model = Policy
         fields = ["name", "code", "kind", "retired"]
@@ -95,7 +95,7 @@ class PolicyForm(forms.ModelForm):  # type: ignore[type-arg]
         self.fields["name"].widget.attrs["size"] = 36
 
 
-class PolicyList(forms.BaseInlineFormSet):  # type: ignore[type-arg]
+class PolicyList(forms.BaseInlineFormSet):
     def clean(self) -> None:
         super().clean()
         offered = [form.instance for form in self.forms if form.instance.kind and not form.instance.retired]

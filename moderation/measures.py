@@ -1,6 +1,7 @@
 """The dashboard's figures, over the last thirty days."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import Any
@@ -105,7 +106,7 @@ def misses(project: Project) -> Misses:
     return Misses(totals["all"] or 0, len(checks), labels[1], labels[None], missed_share(checks))
 
 
-def missed_share(checks: list[tuple[float, bool, bool | None]]) -> Figure:
+def missed_share(checks: Sequence[tuple[float, bool, bool | None]]) -> Figure:
     """From each random check's (chance of being drawn, jumped the queue, was hate or None while undecided).
 
     Reported and urgent checks are decided sooner and are more often hate, so each kind stands only for its own kind.

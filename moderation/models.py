@@ -208,7 +208,7 @@ class Entry(models.Model):
             models.Index(fields=["project", "kind", "created"], name="entry_by_kind"),
         ]
 
-    def save(self, **options: Any) -> None:  # type: ignore[override]
+    def save(self, **options: Any) -> None:
         if not self._state.adding:
             raise TypeError("The moderation log is append-only.")
         super().save(**options)
