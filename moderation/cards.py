@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from django.db.models import Max
-
 from annotation.models import Post, Project
 from annotation.posts import thread_context
 from models_app.models import Run
@@ -12,7 +10,7 @@ from models_app.training.explaining import highlights, store_explanations
 from moderation.models import Case
 from moderation.scorer.client import BACKGROUND_PORTION, RemoteModel, warm_scorer
 from moderation.screening import predictions
-from moderation.setup import threat_model, trained
+from moderation.setup import threat_codes, trained
 
 EARLIER_CASES = 5
 SHOWN_REPORTS = 10
@@ -24,25 +22,25 @@ def case_context(case: Case) -> dict[str, Any]:
     post = case.post
     theirs = Post.objects.exclude(author="").filter(author=post.author).values("pk")
     others = Case.objects.filter(post__in=theirs, pk__lt=case.pk) if post.author else post.cases.filter(pk__lt=case.pk)
-    earlier = others.filter(post__project_id=case.project_id)
+    others = others.filter(post__project_id=case.project_id)
+    earlier = list(others.select_related("decision").order_by("-pk")[:EARLIER_CASES])
+    passed_on = case.state in (Case.State.APPEALED, Case.State.ESCALATED)
     return {
-        "case": case,
-        "post": post,
         "place": " › ".join(filter(None, [post.domain, post.subforum, post.thread])),
         "context": thread_context(post),
-        "reports": case.reports.select_related("policy").order_by("-pk")[:SHOWN_REPORTS],
-        "earlier": list(earlier.select_related("decision", "post").order_by("-pk")[:EARLIER_CASES]),
-        "earlier_count": earlier.count(),
-        "last_step": case.entries.filter(kind__in=["appealed", "escalated"]).order_by("pk").last(),
+        "reports": case.reports.select_related("policy").order_by("-pk")[:SHOWN_REPORTS] if case.report_count else [],
+        "earlier": earlier,
+        "earlier_count": len(earlier) if len(earlier) < EARLIER_CASES else others.count(),
+        # These states are named like the entries that lead to them.
+        "last_step": case.entries.filter(kind=case.state).order_by("pk").last() if passed_on else None,
         **model_context(case),
     }
 
 
 def detail_models(project: Project) -> list[Run]:
-    """The newest model of threats, and of each field that names a target."""
-    newest = trained(project).filter(field__in=TARGET_FIELDS).order_by().values("field").annotate(last=Max("pk"))
-    threat = threat_model(project)
-    return [*trained(project).filter(pk__in=newest.values("last")), *(threat[:1] if threat else [])]
+    """The newest model of each field that names a target or a threat."""
+    runs = trained(project).filter(field__in=[*TARGET_FIELDS, *threat_codes(project.scheme)]).defer("metrics", "report")
+    return list({run.field: run for run in reversed(runs)}.values())
 
 
 def model_context(case: Case) -> dict[str, Any]:

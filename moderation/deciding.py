@@ -76,7 +76,7 @@ def next_case(me: Moderator) -> Case | None:
     """The case that they hold, else the first that is free."""
     case = held(me).first()
     if not case or not allowed(me).filter(pk=case.pk).exists():
-        case = queue_of(me).first()
+        case = queue_of(me).select_related("post").first()
     return case and hold(me, case)
 
 

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 
 from annotation import sql
 from annotation.core.errors import UserError
+from annotation.core.scheme import Scheme
 from annotation.models import Project
 from models_app.models import Run
 from models_app.predictions import active_run, published
@@ -103,14 +104,19 @@ def trained(project: Project) -> QuerySet[Run]:
     return published(project).filter(kind=Run.Kind.MODEL).exclude(artifact="")
 
 
-def threat_model(project: Project) -> tuple[Run, int] | None:
-    """The newest model of a field or an option named for threats or violence, and the code that means one."""
-    codes = {
+def threat_codes(scheme: Scheme) -> dict[str, int]:
+    """The fields that are named for threats or violence, or have an option that is, with the code that means one."""
+    return {
         field.name: option.code
-        for field in project.scheme.coded_fields
+        for field in scheme.coded_fields
         for option in field.options
         if VIOLENT.fullmatch(field.name if field.is_binary and option.code == 1 else option.label)
     }
+
+
+def threat_model(project: Project) -> tuple[Run, int] | None:
+    """The newest model of such a field, and its code for a threat."""
+    codes = threat_codes(project.scheme)
     run = trained(project).filter(field__in=codes).first() if codes else None
     return (run, codes[run.field]) if run and codes[run.field] in run.classes else None
 
