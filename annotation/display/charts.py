@@ -49,11 +49,12 @@ def interval_chart(figures: Mapping[str, Figure], *, x_title: str, x_format: str
     ends = [
         (f.value - f.ci[0], f.ci[1] - f.value) if f.ci and f.value is not None else (0, 0) for f in figures.values()
     ]
+    names = [name if figure.value is not None else f"{name} (undefined)" for name, figure in figures.items()]
     dots = {
         "type": "scatter",
         "mode": "markers",
         "marker": {"size": 9},
-        "y": list(figures),
+        "y": names,
         "x": [figure.value for figure in figures.values()],
         "error_x": {"arrayminus": [low for low, _ in ends], "array": [high for _, high in ends], "width": 0},
         "text": [f"{figure:{x_format}}, n = {figure.n:,}" for figure in figures.values()],
@@ -62,6 +63,6 @@ def interval_chart(figures: Mapping[str, Figure], *, x_title: str, x_format: str
     layout = {
         "height": 90 + 28 * len(figures),
         "xaxis": {"title": {"text": x_title}, "tickformat": x_format},
-        "yaxis": {"type": "category", "categoryarray": list(figures), "range": [len(figures) - 0.5, -0.5]},
+        "yaxis": {"type": "category", "categoryarray": names, "range": [len(figures) - 0.5, -0.5]},
     }
     return {"data": [dots], "layout": layout}

@@ -65,7 +65,7 @@ class Table:
     @property
     def numeric(self) -> list[bool]:
         cells = self.cells
-        return [any(row[index].is_number for row in cells) for index in range(len(self.columns))]
+        return [index > 0 and any(row[index].is_number for row in cells) for index in range(len(self.columns))]
 
     @property
     def reasons(self) -> list[str]:

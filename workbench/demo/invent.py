@@ -4,12 +4,14 @@ import random
 import tomllib
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from annotation.core.scheme import Scheme
 from annotation.posts import NewPost
 
+THREAD_TITLES = ["Thoughts on {}", "News about {}", "Still waiting on {}"]
 FIRST_THREAD = datetime(2026, 1, 5, 8, tzinfo=UTC)
 
 
@@ -27,10 +29,10 @@ def invent_posts(rng: random.Random) -> list[Invented]:
     kinds, asides = material["kinds"], material["asides"]
     invented: dict[str, Invented] = {}
     for forum in material["forums"]:
-        for number, topic in enumerate(forum["topics"]):
-            time = FIRST_THREAD + timedelta(days=8 * number)
-            replies = rng.choices(kinds, [kind["weight"] for kind in kinds], k=rng.randint(10, 16))
-            for position, kind in enumerate([kinds[0], *replies]):
+        for number, (title, topic) in enumerate(product(THREAD_TITLES, forum["topics"])):
+            time = FIRST_THREAD + timedelta(hours=30 * number)
+            replies = rng.choices(kinds, [kind["weight"] for kind in kinds], k=rng.randint(3, 6))
+            for position, kind in enumerate([kinds[0], *replies] if number % 3 == 0 else replies):
                 remark = rng.choice(kind["remarks"]).format(
                     topic=topic, group=rng.choice(forum["groups"]), faith=rng.choice(forum["faiths"])
                 )
@@ -41,7 +43,7 @@ def invent_posts(rng: random.Random) -> list[Invented]:
                     text=" ".join(filter(None, parts)),
                     domain=forum["domain"],
                     subforum=forum["subforums"][number % 2],
-                    thread=topic[0].upper() + topic[1:],
+                    thread=title.format(topic),
                     position=position,
                     time=time,
                     author=str(rng.randrange(40)),
