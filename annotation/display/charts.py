@@ -54,7 +54,7 @@ def interval_chart(figures: Mapping[str, Figure], *, x_title: str, x_format: str
         "type": "scatter",
         "mode": "markers",
         "marker": {"size": 9},
-        "y": names,
+        "y": list(figures),
         "x": [figure.value for figure in figures.values()],
         "error_x": {"arrayminus": [low for low, _ in ends], "array": [high for _, high in ends], "width": 0},
         "text": [f"{figure:{x_format}}, n = {figure.n:,}" for figure in figures.values()],
@@ -63,6 +63,12 @@ def interval_chart(figures: Mapping[str, Figure], *, x_title: str, x_format: str
     layout = {
         "height": 90 + 28 * len(figures),
         "xaxis": {"title": {"text": x_title}, "tickformat": x_format},
-        "yaxis": {"type": "category", "categoryarray": names, "range": [len(figures) - 0.5, -0.5]},
+        "yaxis": {
+            "type": "category",
+            "categoryarray": list(figures),
+            "tickvals": list(figures),
+            "ticktext": names,
+            "range": [len(figures) - 0.5, -0.5],
+        },
     }
     return {"data": [dots], "layout": layout}
