@@ -131,5 +131,5 @@ def test_policies_can_be_added_and_retired_but_not_all(project, client_as):
     assert b"at least one" in admin.post(url, sent | {f"policies-{n}-retired": "on" for n in (4, 5, 6)}).content
     assert admin.post(url, sent | new | {"policies-7-code": "hate"}).status_code == 200
     admin.post(url, sent | new | {"policies-3-retired": "on"})
-    offered = admin.get(reverse("review", args=[project.pk])).context["breaches"]
+    offered = admin.post(reverse("review", args=[project.pk]), follow=True).context["breaches"]
     assert [policy.code for policy in offered] == ["hate", "threat", "harassment", "doxxing"]
