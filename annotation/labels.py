@@ -161,7 +161,7 @@ def label_code(field_name: str, column: str = "label__values") -> Func:
 
 def labelled_posts(project: Project, field_name: str) -> QuerySet[Post]:
     """The posts that have a label for a single-choice field, with it as `code`."""
-    return Post.objects.filter(label__project=project).annotate(code=label_code(field_name)).filter(code__isnull=False)  # type: ignore[misc]
+    return Post.objects.filter(label__project=project).annotate(code=label_code(field_name)).filter(code__isnull=False)
 
 
 def labelled_count(project: Project) -> int:

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
 
 from annotation import events, sql
 from annotation.core.chunks import chunked
@@ -218,8 +218,13 @@ def domains(project: Project) -> list[str]:
 
 def trainable(project: Project) -> QuerySet[Post]:
     """The training split, less the copies of test posts that an imported split can leave in it."""
-    test_copies = Post.objects.filter(duplicate_group=OuterRef("duplicate_group"), split=TEST, project=project)
-    return project.posts.filter(~Exists(test_copies), split=TRAIN)
+    return project.posts.filter(~has_copy_in(project, TEST), split=TRAIN)
+
+
+def has_copy_in(project: Project, split: str) -> Exists:
+    # "+ 0" keeps the planner off the project's index, by which this would take quadratic time.
+    copies = Post.objects.filter(duplicate_group=OuterRef("duplicate_group"), split=split)
+    return Exists(copies.alias(owner=F("project_id") + 0).filter(owner=project.pk))
 
 
 def thread_context(post: Post, before: int = 3) -> list[dict[str, Any]]:

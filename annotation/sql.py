@@ -36,7 +36,9 @@ def insert_rows(
     """Several times faster than `bulk_create`. Pass JSON through `as_json` and times through `as_time`."""
     names = ", ".join(map(connection.ops.quote_name, columns))
     with connections[using].cursor() as cursor:
-        cursor.executemany(f"INSERT INTO {model._meta.db_table} ({names}) VALUES ({marks(columns)}) {suffix}", values)
+        cursor.executemany(
+            f"INSERT INTO {model._meta.db_table} ({names}) VALUES ({marks(columns)}) {suffix}", list(values)
+        )
 
 
 def marks(values: Sequence[Any]) -> str:
@@ -55,3 +57,9 @@ def lock(row: Model) -> None:
     """Keeps other transactions that lock this row waiting. On SQLite every transaction already has the only lock."""
     if connection.features.has_select_for_no_key_update:
         rows(f"SELECT 1 FROM {row._meta.db_table} WHERE id = %s FOR NO KEY UPDATE", [row.pk])
+
+
+def refresh_statistics() -> None:
+    """After a bulk load. Until then PostgreSQL plans for tables as they were, which can make a query take minutes."""
+    if connection.vendor == "postgresql":
+        execute("ANALYZE")

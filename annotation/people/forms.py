@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from annotation.models import Annotator, Role
 
 
-class AccountForm(UserCreationForm):  # type: ignore[type-arg]
+class AccountForm(UserCreationForm):
     class Meta:
         model = User
         fields = ["username"]

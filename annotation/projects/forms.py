@@ -35,7 +35,7 @@ class NewProjectForm(forms.Form):
             raise forms.ValidationError(str(error)) from None
 
 
-class SettingsForm(forms.ModelForm):  # type: ignore[type-arg]
+class SettingsForm(forms.ModelForm):
     SECTIONS = {
         "Project": ["name", "overlap", "overlap_share", "break_ties"],
         "Order of the queue": ["serve_pool", "random_share", "suggestions", "withheld_share"],

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 import orjson
-from django.db.models import Exists, Min, OuterRef, QuerySet
+from django.db.models import Min, QuerySet
 
 from annotation import sql
 from annotation.core.chunks import chunked
@@ -14,7 +14,7 @@ from annotation.core.scheme import Field
 from annotation.core.splits import TRAIN, cluster_key
 from annotation.labels import label_code, labelled_posts
 from annotation.models import Post, Project
-from annotation.posts import trainable
+from annotation.posts import has_copy_in, trainable
 from annotation.queue.services import unqueued
 from models_app.active import setup
 from models_app.ml import anchors
@@ -92,8 +92,7 @@ def read_labelled(project: Project, field: Field, posts: QuerySet[Post], limit: 
 
 def held_out(project: Project, split: str) -> QuerySet[Post]:
     """A split, less the copies of training posts that an imported split can leave in it."""
-    copies = trainable(project).filter(duplicate_group=OuterRef("duplicate_group"))
-    return project.posts.filter(~Exists(copies), split=split)
+    return project.posts.filter(~has_copy_in(project, TRAIN), split=split)
 
 
 def ngrams_of(first: Posts, second: Posts, *, second_is_held_out: bool) -> tuple[Described, Described]:

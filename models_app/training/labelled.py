@@ -10,9 +10,9 @@ from annotation.browse.filters import UNNAMED
 from annotation.core.chunks import chunked
 from annotation.core.errors import UserError
 from annotation.core.splits import TEST, VALIDATION
-from annotation.labels import labelled_posts, tied_posts
+from annotation.labels import label_code, labelled_posts, tied_posts
 from annotation.models import Post, Project
-from annotation.posts import trainable
+from annotation.posts import has_copy_in, trainable
 from models_app.ml.options import Recipe
 from models_app.training.plan import Plan
 from models_app.training.sources import SOURCES
@@ -50,7 +50,7 @@ def with_label(project: Project, posts: QuerySet[Post]) -> QuerySet[Post]:
 
 def count_codes(project: Project, field: str, posts: QuerySet[Post]) -> Counter[Any]:
     coded = labelled_posts(project, field) & with_label(project, posts)
-    return Counter(dict(coded.values_list("code").annotate(Count("pk"))))
+    return Counter(dict(coded.values_list(label_code(field)).annotate(Count("pk"))))
 
 
 def coded_rows(project: Project, field: str, posts: QuerySet[Post], columns: Sequence[str], gated: bool) -> list[Any]:
@@ -110,8 +110,7 @@ def validation_labels(project: Project, plan: Plan, train: Sequence[Labelled]) -
     """Less the copies of test and training posts that an imported split can leave among them."""
     if not plan.method.classifies:
         return []
-    test_copies = Post.objects.filter(duplicate_group=OuterRef("duplicate_group"), split=TEST, project=project)
-    posts = within(project.posts.filter(~Exists(test_copies), split=VALIDATION), plan.domains)
+    posts = within(project.posts.filter(~has_copy_in(project, TEST), split=VALIDATION), plan.domains)
     learnt = {row.copies for row in train} - {None}
     return [row for row in human_labels(project, plan, posts) if row.copies not in learnt]
 

@@ -119,6 +119,7 @@ def follow_scheme(run: Run) -> None:
     project = run.project
     project.refresh_from_db(fields=["scheme_version"])
     check_field(project, Plan.of(run))
+    assert project.scheme_version_id
     run.scheme_version_id, run.stale = project.scheme_version_id, False
     run.classes = sorted(project.scheme.field(run.field).codes)
     run.save(update_fields=["scheme_version", "stale", "classes"])

@@ -49,7 +49,7 @@ def write_backup(target: IO[bytes]) -> dict[str, Any]:
 
 
 def holds_data(besides: User | None = None) -> bool:
-    return Project.objects.exists() or User.objects.exclude(pk=besides and besides.pk).exists()
+    return Project.objects.exists() or User.objects.exclude(pk__in=[besides.pk] if besides else []).exists()
 
 
 def restore_backup(source: IO[bytes]) -> dict[str, Any]:

@@ -46,6 +46,7 @@ def load_snapshot(path: Path) -> None:
         with opened(path):
             replace_rows(SNAPSHOT, DEFAULT_DB_ALIAS)
     call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    sql.refresh_statistics()
 
 
 def bring_up_to_date(path: Path) -> None:
@@ -67,7 +68,7 @@ def migrate_file(path: Path) -> None:
 @contextmanager
 def opened(path: Path) -> Iterator[None]:
     configured = {DEFAULT_DB_ALIAS: {"ENGINE": "django.db.backends.sqlite3", "NAME": path}}
-    connections.settings[SNAPSHOT] = connections.configure_settings(configured)[DEFAULT_DB_ALIAS]  # type: ignore[arg-type]
+    connections.settings[SNAPSHOT] = connections.configure_settings(configured)[DEFAULT_DB_ALIAS]
     try:
         yield
     finally:
