@@ -3,7 +3,7 @@
 import codecs
 import shutil
 import tempfile
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,6 +21,7 @@ from annotation.exporting import hub
 from annotation.exporting.models import Export
 from annotation.exporting.sheets import SHEETS, PostSheet, PredictionSheet
 from annotation.exporting.writers import FORMATS, Batch
+from annotation.importing.raters import rater_pseudonym
 from annotation.jobs.services import start_job
 from annotation.models import Project
 
@@ -54,7 +55,13 @@ def _sheet(project: Project, order: Order) -> PostSheet:
 
 
 def _selection(project: Project, order: Order) -> str:
-    return describe(project, read_filter(project, order.filter))
+    """The filter in words. A data card is published, so an annotator appears by their pseudonym."""
+    chosen = read_filter(project, order.filter)
+    words = describe(project, replace(chosen, annotator=None))
+    if chosen.annotator is None:
+        return words
+    name = project.annotators.get(pk=chosen.annotator).name
+    return f"{words}; Annotator: {name if order.real_names else rater_pseudonym(project, name)}"
 
 
 def count_rows(project: Project, order: Order) -> int:

@@ -182,6 +182,15 @@ def test_a_data_set_with_splits_and_a_card(db, tmp_path):
         assert fact in card
 
 
+def test_a_card_names_no_annotator(project, tmp_path):
+    person = vote(project, "Annika", {make_posts(project, 1)[0]: {"hate": 1}})
+    set_gold(project, {project.posts.get(): {"hate": 1}})
+    options = "--format", "huggingface", "--filter", f"annotator={person.pk}", "-o", tmp_path / "set"
+    command("export_data", project.name, "labels", *options)
+    card = (tmp_path / "set/README.md").read_text()
+    assert "Annotator: rater-" in card and "Annika" not in card
+
+
 def test_a_download_is_made_by_a_job_and_expires(study, client_as, run_jobs, settings):
     client = client_as(study, "researcher")
     query = "?export-kind=labels&export-format=huggingface"
