@@ -20,7 +20,7 @@ DATES = [
     re.compile(r"\b(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})\b"),
     re.compile(rf"\b(?P<month>{'|'.join(MONTHS)})[a-z]* (?P<day>\d\d?), (?P<year>\d{{4}})\b", re.IGNORECASE),
 ]
-EITHER_ORDER = re.compile(r"(?<![\d/-])(\d\d?)[-/](\d\d?)[-/](\d{4}|\d\d)\b")
+EITHER_ORDER = re.compile(r"(?<![\d/.-])(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b")
 CLOCK = re.compile(r"\b(\d\d?):(\d\d)(?::(\d\d))? ?([ap]m\b)?", re.IGNORECASE)
 
 
