@@ -10,10 +10,11 @@ from itertools import chain, islice
 from annotation.core.errors import UserError
 from annotation.core.scheme import Scheme
 from annotation.importing import layout
-from annotation.importing.labels import LabelReader
+from annotation.importing.labels import LabelReader, likely_code
 from annotation.importing.mapping import ROLES, Kind, LabelColumn, Mapping
 from annotation.importing.reading.table import Table, fold
 from annotation.importing.suggest import likely_column
+from annotation.importing.values import NO, YES, label_key
 
 # Other people's `position` or `quote` could mean anything, so those roles are never taken by name alone.
 NAMED_ROLES = ("text", "id", "thread", "domain", "time", "split", "author", "subforum", "url")
@@ -155,7 +156,7 @@ def _imply_questions(mapping: Mapping, table: Table, scheme: Scheme) -> None:
         place, head = table.columns.index(open_questions[0]), list(islice(table.rows, 2000))
         table.rows = chain(head, table.rows)
         reader = LabelReader(scheme.field(mapping.field), mapping.values_for(mapping.field))
-        if any(cells[place] and reader.fits(cells[place]) for _, cells in head):
+        if any(cells[place] and _answers_field(reader, open_questions[0], cells[place]) for _, cells in head):
             fields[open_questions[0]] = mapping.field
             mapping.labels.append(LabelColumn(kind="answer", column=open_questions[0], field=mapping.field))
             table.notes.append(f"“{open_questions.pop()}” is read as the answer to {mapping.field}.")
@@ -168,6 +169,13 @@ def _imply_questions(mapping: Mapping, table: Table, scheme: Scheme) -> None:
         field = fields.get(question) or (fold(question) if fold(question) in scheme.by_name else "")
         if field and (column := _free(mapping, table, name)) and scheme.field(field).type in ("single", "ordinal"):
             mapping.labels.append(LabelColumn(kind="prediction", column=column, field=field))
+
+
+def _answers_field(reader: LabelReader, question: str, cell: str) -> bool:
+    """A yes to a question such as “not_hate” is no yes to the field, until the user's map says what it is."""
+    key = label_key(cell)
+    is_negated = likely_code(reader.field, question) == "0" or reader.plain.get(question) == 0
+    return reader.fits(cell) and not (is_negated and key in YES | NO and reader.known[key] == reader.plain.get(key))
 
 
 def _check_roles(mapping: Mapping, table: Table) -> None:

@@ -200,6 +200,14 @@ def test_prodigy_binary_and_choice_tasks(db, load):
     assert judgements(choice) == {("-5", "di", 1): {"type": 3}}
 
 
+def test_accepting_a_negated_label_is_not_read_as_hate(project, load):
+    tasks = [{"text": "a", "_input_hash": 1, "label": "NOT_HATE", "_annotator_id": "ann", "answer": "accept"}]
+    assert load(project, tasks) == counts(created=1)
+    assert "fits no field" in notes(project)
+    load(project, tasks, "--answer", "hate=not_hate", "--map", "true=0,false=1")
+    assert judgements(project) == {("1", "ann", 1): {"hate": 0}}
+
+
 def test_doccano_labels_are_answers_once_they_are_mapped(project, load):
     examples = [{"id": 1, "text": "a", "label": ["Nasty"]}, {"id": 2, "text": "b", "label": []}]
     assert load(project, examples, name="ann.jsonl") == counts(created=2)
