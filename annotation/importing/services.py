@@ -13,6 +13,7 @@ from django.core.files import File
 from django.core.files.storage import FileSystemStorage
 from django.db import transaction
 
+from annotation import sql
 from annotation.core.errors import UserError
 from annotation.core.garbage import rare_collections
 from annotation.core.progress import Reporter, Silent
@@ -119,6 +120,7 @@ def _import(record: Import, path: Path, reporter: Reporter) -> None:
         loader = Loader(record, stage, reporter)
         loader.check()
         loader.load()
+    sql.refresh_statistics()
     posts = len(np.unique(loader.post_ids))
     counts = {"existing": posts - loader.counts["created"], "empty": len(stage.empty_rows)}
     record.counts = dict.fromkeys(COUNTS, 0) | loader.counts | counts
