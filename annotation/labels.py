@@ -80,8 +80,12 @@ def gather(scheme: Scheme, post_ids: list[int]) -> dict[int, Evidence]:
             evidence.slots_done.append(bool(number))
         elif kind == "decision":
             evidence.decisions[number] = read(answers)
+        elif kind == "gold":
+            evidence.gold = read(answers)
         else:
-            setattr(evidence, kind, read(answers))
+            # Fields are estimated one by one, so a rule applied to them could give a label that nobody gave.
+            estimated = orjson.loads(answers)
+            evidence.estimate = {name: value for name, value in (read(answers) or {}).items() if name in estimated}
     return found
 
 

@@ -4,7 +4,7 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from annotation.adjudication.estimates import choose_method, refit_when_due
+from annotation.adjudication.estimates import choose_method, refit_when_due, store
 from annotation.adjudication.models import Estimation
 from annotation.adjudication.services import decide
 from annotation.core.scheme_format import parse_scheme
@@ -80,3 +80,14 @@ def test_it_is_fitted_again_only_after_new_answers(run_jobs):
     vote(project, "Bo", {posts[0]: {"hate": 0}})
     vote(project, "Cy", {posts[0]: {"hate": 1}})
     assert (later(), labels(posts)) == (2, [0])
+
+
+def test_no_rule_is_applied_to_the_estimates_of_its_fields():
+    project = make_project("forum14", overlap=2)
+    project.aggregation = "dawid_skene"
+    project.save()
+    [post], harmless = make_posts(project, 1), project.scheme.defaults
+    vote(project, "Anna", {post: harmless | {"hatred": 1, "sarcasm_irony": 2}})
+    vote(project, "Bo", {post: harmless})
+    store(project.pk, {post.pk: {"hatred": 1, "sarcasm_irony": 0}})
+    assert (labels([post], "hatred"), labels([post])) == ([1], [0])
