@@ -40,4 +40,4 @@ api = NinjaAPI(
 for module in (cases, scoring, jobs):
     api.add_router("/v1", module.router)
 for kind in errors.HANDLED:
-    api.add_exception_handler(kind, errors.respond)
+    api.exception_handler(kind)(errors.respond)

@@ -22,7 +22,6 @@ from api.schemas import (
     Paging,
     PolicyOut,
     PolicyPage,
-    PostOut,
     PostsIn,
     PostsOut,
     ReportIn,
@@ -59,16 +58,18 @@ def submit_posts(request: KeyRequest, body: PostsIn) -> Any:
         screening.screen(key.project, ids)
     except Unavailable as error:
         raise type(error)(f"{error} {KEPT}") from error
-    screened = {
-        row.pop("post"): row for row in Screening.objects.filter(post__in=ids).values("post", "score", "flagged")
+    found: dict[int | None, dict[str, Any]] = {
+        pk: {"score": score, "flagged": flagged}
+        for pk, score, flagged in Screening.objects.filter(post__in=ids).values_list("post", "score", "flagged")
     }
-    latest = dict(Case.objects.filter(post__in=ids).order_by("pk").values_list("post", "pk"))
-    return PostsOut(
-        posts=[
-            PostOut(id=post.external_id, domain=post.domain, status=status, case=latest.get(pk), **screened.get(pk, {}))
+    for post_id, case_id in Case.objects.filter(post__in=ids).order_by("pk").values_list("post", "pk"):
+        found[post_id]["case"] = case_id
+    return {
+        "posts": [
+            {"id": post.external_id, "domain": post.domain, "status": status, **found.get(pk, {})}
             for post, (status, pk) in zip(posts, outcomes, strict=True)
         ]
-    )
+    }
 
 
 @router.post("/reports", auth=may_submit, response=replies(CaseOut))

@@ -96,7 +96,7 @@ def visible_jobs(key: Key) -> QuerySet[Job]:
 def import_file(
     request: KeyRequest,
     file: File[UploadedFile],
-    mapping: str = Form("{}", description='JSON, such as `{"columns": {"text": "body"}}`.'),  # type: ignore[type-arg]
+    mapping: str = Form("{}", description='JSON, such as `{"columns": {"text": "body"}}`.'),
     once: str | None = Once,
 ) -> Any:
     """Imports a file as the Import page does. The finished job’s `result` holds the counts. Scope: `import`."""
