@@ -67,11 +67,16 @@ class LabelReader:
             return clean_text(cell) if cell.strip() else None
         if self.field.type != "multiple":
             return self._one(cell)
+        if "," in cell and read_number(cell) is not None:  # here `1,0` is two codes, and no decimal
+            return self._several(cell)
         try:
             answer = self._one(cell)
         except UnknownLabel:
-            return sorted({code for code in map(self._one, _parts(cell)) if isinstance(code, int)})
+            return self._several(cell)
         return [answer] if isinstance(answer, int) else answer
+
+    def _several(self, cell: str) -> list[int]:
+        return sorted({code for code in map(self._one, _parts(cell)) if isinstance(code, int)})
 
     def _one(self, cell: str) -> int | str | None:
         key = label_key(cell)

@@ -41,7 +41,7 @@ def test_a_map_can_swap_codes():
     assert [reader.read(cell) for cell in ("0", "1.0")] == [1, 0]
 
 
-@pytest.mark.parametrize("cell", ["[0,2]", "race; Sex", '["sex", "race"]', "0. race|2. sex"])
+@pytest.mark.parametrize("cell", ["[0,2]", "0,2", "2,0", "2.0,0.0", "race; Sex", '["sex", "race"]', "0. race|2. sex"])
 def test_several_choices(cell):
     assert LabelReader(field("target", "race", "faith", "sex", type="multiple"), {}).read(cell) == [0, 2]
 
