@@ -203,3 +203,13 @@ def test_a_download_is_made_by_a_job_and_expires(study, client_as, run_jobs, set
     retention.delete_expired_exports()
     assert client.get(url).status_code == 404
     assert not any(path.is_file() for path in settings.MEDIA_ROOT.rglob("*"))
+
+
+@pytest.mark.parametrize("name", ["labels.json", "labels.tsv"])
+def test_a_file_named_for_another_format_needs_the_format_stated(project, tmp_path, name):
+    path = tmp_path / name
+    with pytest.raises(UserError, match="give --format"):
+        command("export_data", project.name, "labels", "-o", path)
+    assert not path.exists()
+    command("export_data", project.name, "labels", "-o", path, "--format", "jsonl")
+    assert path.exists()

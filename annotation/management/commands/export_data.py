@@ -20,7 +20,7 @@ class Command(WorkbenchCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_project_argument(parser)
         parser.add_argument("kind", choices=SHEETS)
-        parser.add_argument("--format", choices=[*FORMATS, HUB], help="default: by FILE's extension, else csv")
+        parser.add_argument("--format", choices=[*FORMATS, HUB], help="default: by FILE's extension; csv without one")
         parser.add_argument("-o", "--output", metavar="FILE", type=Path, help="default: standard output")
         parser.add_argument("--filter", default="", help="as in the Posts page's address: 'split=test&label=hate:1'")
         parser.add_argument("--run", action="append", default=[], metavar="NAME", help="only this run's predictions")
@@ -32,8 +32,9 @@ class Command(WorkbenchCommand):
         # A misspelt filter would otherwise export everything.
         if unknown := QueryDict(options["filter"]).keys() - FilterForm.base_fields.keys():
             raise UserError(f"“{unknown.pop()}” is no filter. The filters are: {', '.join(FilterForm.base_fields)}.")
-        extension = path.suffix.lower()[1:] if path else ""
-        format = options["format"] or (extension if extension in FORMATS else "csv")
+        format = options["format"] or (path.suffix.lower()[1:] if path else "") or "csv"
+        if format not in (*FORMATS, HUB):
+            raise UserError(f"No format ends in “.{format}”. End the name in .{', .'.join(FORMATS)}, or give --format.")
         order = Order(options["kind"], format, options["filter"], options["real_names"], tuple(options["run"]))
         rows = count_rows(project, order)
         if options["count"]:
