@@ -146,11 +146,13 @@ def _imply_labels(mapping: Mapping, table: Table, scheme: Scheme) -> None:
         table.notes.append(f"“{column}” is kept as metadata. If it holds settled labels, add --gold {name}={column}.")
     if table.by_annotation:
         _imply_questions(mapping, table, scheme)
+        _leave_out_free_texts(mapping, table)
 
 
 def _imply_questions(mapping: Mapping, table: Table, scheme: Scheme) -> None:
     """A tool's only question is about the mapping's field, if any of its answers says so."""
-    fields = {label.column: label.field for label in mapping.labels if label.kind == "answer"}
+    answers = [label for label in mapping.labels if label.kind == "answer"]
+    fields = {label.column: label.field for label in answers if scheme.field(label.field).type != "text"}
     open_questions = [column for name in table.questions if (column := _free(mapping, table, name))]
     if not fields and len(open_questions) == 1 and mapping.columns.get("annotator") != "":
         place, head = table.columns.index(open_questions[0]), list(islice(table.rows, 2000))
@@ -169,6 +171,17 @@ def _imply_questions(mapping: Mapping, table: Table, scheme: Scheme) -> None:
         field = fields.get(question) or (fold(question) if fold(question) in scheme.by_name else "")
         if field and (column := _free(mapping, table, name)) and scheme.field(field).type in ("single", "ordinal"):
             mapping.labels.append(LabelColumn(kind="prediction", column=column, field=field))
+
+
+def _leave_out_free_texts(mapping: Mapping, table: Table) -> None:
+    """Those that answer no field. A post's metadata has no room for each annotator's own words."""
+    for name in table.free_texts:
+        if column := _free(mapping, table, name):
+            mapping.ignored.append(column)
+            table.notes.append(
+                f"The free text in “{column}” fits no field and is left out. To import it, give the scheme a text "
+                f"field and add --answer 'FIELD={column}'."
+            )
 
 
 def _answers_field(reader: LabelReader, question: str, cell: str) -> bool:

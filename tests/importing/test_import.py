@@ -187,6 +187,21 @@ def test_label_studio_with_annotators_skips_and_predictions(project, load):
     assert [post.meta for post in project.posts.all()] == [{}, {}]
 
 
+def test_label_studio_free_text_fills_a_text_field_or_is_reported(db, load):
+    project = make_project("imsypp")
+    result = [
+        {"from_name": "verdict", "value": {"choices": ["offensive"]}},
+        {"from_name": "target_note", "value": {"text": ["cyclists", "on\nroads"]}},
+        {"from_name": "text", "value": {"text": ["Hard to say"]}},
+        {"from_name": "span", "value": {"start": 0, "end": 1, "text": "a"}},
+    ]
+    tasks = [{"id": 1, "data": {"text": "a"}, "annotations": [{"completed_by": "ann", "result": result}]}]
+    load(project, json.dumps(tasks), "--field", "type", name="tasks.json")
+    assert judgements(project) == {("1", "ann", 1): {"type": 2, "target_note": "cyclists; on roads"}}
+    assert list(project.posts.values_list("text", "meta")) == [("a", {})]
+    assert "“text (answer)” fits no field and is left out" in notes(project)
+
+
 def test_prodigy_binary_and_choice_tasks(db, load):
     binary, choice = make_project(), make_project("imsypp")
     task = {"text": "a", "_input_hash": -5, "_task_hash": 1}

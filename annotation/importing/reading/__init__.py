@@ -77,5 +77,6 @@ def _read_json(sources: list[Source], options: ReadOptions) -> Table:
     if tool:
         table.by_annotation = True
         table.questions = list(findings.questions)
+        table.free_texts = list(findings.free_texts)
         table.predicted = findings.predictions
     return table

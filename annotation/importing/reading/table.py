@@ -42,6 +42,7 @@ class Table:
     # An annotation tool's export has a row per annotation, questions, and {column of predictions: its question}.
     by_annotation: bool = False
     questions: list[str] = field(default_factory=list)
+    free_texts: list[str] = field(default_factory=list)
     predicted: dict[str, str] = field(default_factory=dict)
     sheet: str = ""
     sheets: list[str] = field(default_factory=list)

@@ -6,7 +6,7 @@ from typing import Any
 
 from annotation.core.errors import UserError
 from annotation.importing.reading.records import flatten
-from annotation.importing.reading.table import cell_text
+from annotation.importing.reading.table import cell_text, fold
 from annotation.importing.values import label_key
 
 Json = dict[str, Any]
@@ -17,6 +17,7 @@ class Findings:
     """The columns that turned out to hold answers and predictions, in the order of their first appearance."""
 
     questions: dict[str, None] = field(default_factory=dict)
+    free_texts: dict[str, None] = field(default_factory=dict)
     predictions: dict[str, str] = field(default_factory=dict)  # column: the question that it answers
 
 
@@ -45,6 +46,17 @@ def _studio_answers(judgement: Json) -> Json:
     return answers
 
 
+def _studio_free_texts(annotation: Json, post: Json) -> Json:
+    """A text box may be named like a column of the task, even like the post's text, which it must not replace."""
+    texts = {}
+    for result in _objects(annotation.get("result")):
+        value, name = flatten({"": result.get("value")}), _question(result.get("from_name"))
+        if isinstance(value.get(".text"), list) and ".start" not in value:
+            column = f"{name} (answer)" if name in map(fold, post) else name
+            texts[column] = " ".join("; ".join(map(cell_text, value[".text"])).split())
+    return texts
+
+
 def _studio_person(person: Any) -> str:
     if isinstance(person, dict):
         person = person.get("email") or person.get("id")
@@ -61,13 +73,15 @@ def _label_studio(task: Json, file_name: str, findings: Findings) -> Iterator[Js
             findings.predictions[f"{model}: {question}"] = question
     annotations = _objects(task.get("annotations"))
     for annotation in annotations:
-        answers = _studio_answers(annotation)
+        answers, texts = _studio_answers(annotation), _studio_free_texts(annotation, post)
         findings.questions.update(dict.fromkeys(answers))
+        findings.free_texts.update(dict.fromkeys(texts))
         # The task's own data may have a column with a question's name; it is nobody's answer.
         yield (
             post
             | dict.fromkeys(findings.questions)
             | answers
+            | texts
             | {
                 "annotator": _studio_person(annotation.get("completed_by")),
                 "skipped": bool(annotation.get("was_cancelled")),
