@@ -1,6 +1,8 @@
 """Builds a project of any size: one block through the product's own services, then copies of it by SQL."""
 
 import random
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from annotation.core.chunks import chunked
 from annotation.models import Annotation, Post, Project, Revision
 from annotation.posts import NewPost, add_posts, recount
 from benchmarks.support import corpus
+from models_app.models import Prediction
 from models_app.training.plan import Plan
 from models_app.training.services import train_here
 from tests.support import make_member, make_project, vote
@@ -34,8 +37,9 @@ def build(shared: Path, name: str, posts: int) -> Project:
     for seed in range(3):
         train_here(project, Plan(recipe="ngram", seed=seed))
     annotations = project.annotations.count()
-    for copy in range(1, posts // block):
-        copy_block(copy, block, annotations)
+    with indexes_built_last():
+        for copy in range(1, posts // block):
+            copy_block(copy, block, annotations)
     with connection.cursor() as cursor:
         for statement in connection.ops.sequence_reset_sql(no_style(), [Post, Annotation]):
             cursor.execute(statement)
@@ -44,6 +48,17 @@ def build(shared: Path, name: str, posts: int) -> Project:
     if connection.vendor == "postgresql":
         sql.execute("VACUUM ANALYZE")  # as autovacuum would have by now
     return project
+
+
+@contextmanager
+def indexes_built_last() -> Iterator[None]:
+    indexes = [(model, index) for model in (Post, Prediction) for index in model._meta.indexes]
+    editor = connection.schema_editor(atomic=False)
+    for _, index in indexes:
+        sql.execute(f"DROP INDEX {index.name}")
+    yield
+    for model, index in indexes:
+        sql.execute(str(index.create_sql(model, editor)))
 
 
 def add_block(project: Project, shared: Path, size: int) -> None:
@@ -88,7 +103,7 @@ def copy_block(copy: int, posts: int, annotations: int) -> None:
         "id": f"id + {copy * posts}",
         "lottery": f"CASE WHEN lottery + {turn} < 1 THEN lottery + {turn} ELSE lottery + {turn} - 1 END",
         "duplicate_group": f"duplicate_group + {copy}",
-        **{column: f"{column} || ' {copy}'" for column in ("external_id", "thread", "text")},
+        **{column: f"'{copy} ' || {column}" for column in ("external_id", "thread", "text")},
     }
     copy_rows("annotation.Post", f"id <= {posts}", post)
     copy_rows("annotation.Annotation", f"id <= {annotations}", {"id": f"id + {copy * annotations}", "post_id": post_id})
