@@ -25,6 +25,8 @@ POSTS = """
     WHERE p.project_id + 0 = %(project)s AND p.id > %(after)s {} ORDER BY p.id LIMIT %(limit)s
 """
 NO_ANSWER, NO_OPTION = -2, -1
+# A tie with "not applicable" leans wholly to the one answer given, but a share of 1 would count as settled.
+STILL_OPEN = 1 - 1e-6
 
 
 class Numbering(dict[Hashable, int]):
@@ -155,8 +157,9 @@ def read_labels(project: Project, field: Field, population: Population) -> Label
     for some in chunked(np.flatnonzero(labels.tied).tolist()):
         evidence = gather(scheme, population.ids[some].tolist())
         for row in some:
-            votes = [(values or {}).get(field.name) for _, values in evidence[int(population.ids[row])].votes]
-            labels.values[row] = [votes.count(code) / len(votes) for code in options]
+            cast = evidence[int(population.ids[row])].votes
+            votes = [values.get(field.name) for _, values in cast if values is not None]
+            labels.values[row] = [min(votes.count(code) / len(votes), STILL_OPEN) for code in options]
     return labels
 
 

@@ -188,6 +188,15 @@ def test_ties_and_not_applicable_are_never_counted_as_harmless(db):
     assert (found["ci"], found["ties"]) == ([0.25, 0.5], 1)
 
 
+def test_not_applicable_in_a_tie_is_no_vote_for_harmless(db):
+    project = make_project(overlap=2)
+    first, second = forum(project, 2)
+    vote(project, "ada", {first: {"hate": 1}, second: {"hate": 0}})
+    vote(project, "bo", {first: None, second: {"hate": 0}})
+    found = prevalence(project)
+    assert (found["estimate"], found["ci"]) == (pytest.approx(0.5, abs=1e-4), [0, 0.5])
+
+
 def test_targets_are_shares_of_all_posts_whatever_the_model_says(db):
     project = make_project("imsypp")
     posts = make_posts(project, 10)
