@@ -9,6 +9,7 @@ from annotation.core.chunks import chunked
 from annotation.core.errors import UserError
 from annotation.core.splits import TEST, TRAIN
 from annotation.models import Batch, Post
+from annotation.posts import trainable
 from annotation.queue.services import unqueued
 from annotation.sampling.services import send_posts
 from models_app.comparison import causes
@@ -27,7 +28,7 @@ def disagreements(comparison: Comparison) -> list[int]:
     differ = Q(pk__in=[])
     for code, value in first.items():
         differ |= Q(a__label=code, b__label__in=[other for other in second if second[other] != value])
-    posts = unqueued(project).filter(**filters.where() | {"split": TRAIN}).filter(label=None)
+    posts = (trainable(project) & unqueued(project)).filter(**filters.where() | {"split": TRAIN}).filter(label=None)
     posts = posts.exclude(draws__batch__method=METHOD)
     return list(posts.alias(**said).filter(differ).order_by("lottery").values_list("pk", flat=True)[:QUEUED_AT_ONCE])
 

@@ -110,6 +110,14 @@ def test_only_unlabelled_training_posts_with_two_different_answers_go_to_the_que
     assert "No unlabelled training post is left" in researcher.post(address("queue_disagreements", project)).text
 
 
+def test_a_training_copy_of_a_test_post_is_not_queued_as_a_disagreement(project, researcher):
+    text = "The very same long post, imported into two splits"
+    posts = make_posts(project, [NewPost(split, text, split=split) for split in ("train", "test")])
+    make_run(project, "model", dict.fromkeys(posts, 1))
+    make_run(project, "llm", dict.fromkeys(posts, 0))
+    assert "No unlabelled training post is left" in researcher.post(address("queue_disagreements", project)).text
+
+
 def test_likely_label_errors_go_to_adjudication_but_never_test_posts(project, researcher):
     splits = ["train", "validation", "train", "train", "test", "test"]
     posts = make_posts(project, [NewPost(str(n), f"P{n}", split=split) for n, split in enumerate(splits)])
