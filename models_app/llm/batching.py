@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from annotation.core.chunks import chunked
+from annotation.core.errors import UserError
 from models_app.llm.answers import Ledger
 from models_app.llm.core import batches
 from models_app.llm.core.client import Client, Transient, Unreachable
@@ -17,9 +18,8 @@ def send(ledger: Ledger, runner: Runner, questions: Iterable[tuple[str, Question
     sent = False
     for keys, content in batches.files(affordable(runner, questions)):
         posts = {key: ledger.waiting[key] for key in keys}
-        start(
-            runner.client, ledger.labelling.batches.create(file_id=batches.upload(runner.client, content), posts=posts)
-        )
+        file_id = batches.upload(runner.client, content)
+        start_or_withdraw(runner.client, ledger.labelling.batches.create(file_id=file_id, posts=posts))
         ledger.reporter.log(f"Sent a batch of {len(keys):,} requests.")
         sent = True
     ledger.waiting.clear()
@@ -42,6 +42,18 @@ def start(client: Client, sent: SentBatch) -> str:
         sent.batch_id = batches.start(client, sent.file_id)
         sent.save(update_fields=["batch_id"])
     return sent.batch_id
+
+
+def start_or_withdraw(client: Client, sent: SentBatch) -> None:
+    """A new batch that the endpoint refuses must not stay on record, or the run could never go on with live calls."""
+    try:
+        start(client, sent)
+    except (Transient, Unreachable):
+        raise  # it may have been made all the same
+    except UserError:
+        sent.delete()
+        batches.remove_file(client, sent.file_id)
+        raise
 
 
 def collect(client: Client, ledger: Ledger) -> bool:

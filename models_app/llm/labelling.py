@@ -58,7 +58,7 @@ def take_turn(labelling_id: int) -> Labelling:
     same.update(turn=F("turn") + 1, next_check=None, job=jobs.order_by("-started").first())
     same.filter(batches__isnull=True).update(started=timezone.now())
     labelling = same.select_related("project", "prompt", "run").get()
-    if not (labelling.run or labelling.is_trial):
+    if not (labelling.run or labelling.is_trial or labelling.batches.exists()):
         raise UserError("The run has been deleted.")
     return labelling
 
@@ -86,6 +86,8 @@ class Work:
         self.give_way()
         if not batching.collect(self.client, self.ledger):
             return False
+        if not (labelling.run or labelling.is_trial):
+            raise UserError("The run has been deleted. Its batches’ replies are kept, and a new run gets them free.")
         fresh, failed = self.unanswered()
         runner = Runner(self.client, labelling.model, labelling.limits, usage(labelling)["cost"])
         if labelling.use_batches:

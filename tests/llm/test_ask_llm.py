@@ -10,7 +10,7 @@ from annotation.posts import NewPost, delete_posts
 from models_app.llm import labelling
 from models_app.llm.core import batches
 from models_app.llm.models import LlmAnswer, SentBatch
-from tests.llm_server import LLMServer, Response, completion, error
+from tests.llm_server import Handler, LLMServer, Response, completion, error
 from tests.support import command, make_posts, make_project, set_gold
 
 PRICES = ["--input-price=1000", "--output-price=1000"]
@@ -254,6 +254,15 @@ def test_an_expired_batch_keeps_its_replies_and_only_the_rest_is_sent_again(proj
     server.answer = lambda post: error(400, "No.") if len(server.batched) == 7 else None
     assert counts(ask(project, "--batch")) == (10, 0, 1)
     assert len(server.calls + server.batched) == 11
+
+
+def test_a_run_whose_batch_is_refused_can_go_on_with_live_calls(project, server, monkeypatch):
+    add(project, 5)
+    route = Handler.route
+    monkeypatch.setattr(Handler, "route", lambda self, data: error(404) if "batch" in self.path else route(self, data))
+    with pytest.raises(UserError, match="404"):
+        ask(project, "--batch")
+    assert (counts(ask(project)), len(server.calls), server.files) == ((5, 0, 0), 5, {})
 
 
 def test_a_failed_check_does_not_end_the_wait_for_a_batch(project, server):

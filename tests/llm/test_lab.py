@@ -76,6 +76,23 @@ def test_workers_come_back_for_a_batch_and_do_not_wait_for_it(project, admin, se
     assert project.runs.get(published__isnull=False).predictions.count() == 5
 
 
+def test_the_batches_of_a_deleted_run_are_still_collected_and_not_paid_for_again(project, admin, server, run_jobs):
+    make_posts(project, 5)
+    server.batch_status = "in_progress"
+    admin.post(address("llm_ask", project), ASK | {"use_batches": "on", "action": "start"})
+    run_jobs()
+    project.runs.all().delete()
+    server.batch_status = "completed"
+    project.labellings.update(next_check=timezone.now())
+    planning.check_on_batches()
+    with pytest.raises(UserError, match="has been deleted"):
+        run_jobs()
+    assert server.files == {}
+    admin.post(address("llm_ask", project), ASK | {"action": "start"})
+    run_jobs()
+    assert (project.runs.get().predictions.count(), len(server.calls + server.batched)) == (5, 5)
+
+
 def test_batches_can_be_cancelled(project, admin, server, run_jobs):
     make_posts(project, 5)
     server.batch_status = "in_progress"

@@ -91,5 +91,9 @@ def why_unfinished(client: Client, batch: Batch) -> EndpointError:
 def remove_files(client: Client, batch: Batch) -> None:
     """The endpoint keeps the posts until it is told otherwise."""
     for file_id in filter(None, (batch.input_file_id, batch.output_file_id, batch.error_file_id)):
-        with suppress(UserError), client.explained():
-            client.api.files.delete(file_id)
+        remove_file(client, file_id)
+
+
+def remove_file(client: Client, file_id: str) -> None:
+    with suppress(UserError), client.explained():
+        client.api.files.delete(file_id)
