@@ -181,6 +181,13 @@ def test_one_filled_in_form_serves_every_field(db, server):
     assert (labels, len(server.calls)) == ({"hate": [1, 0], "threat": [0, 0]}, 2)
 
 
+def test_a_targets_raw_count_is_of_all_posts_including_those_without_a_target(db):
+    project = make_project("imsypp")
+    add(project, ["They are vermin", "Nice day", "Fine weather", "Good game"])
+    ask(project, "--mode=form", "--field=target", "--name=targets")
+    assert command("prevalence", project.name, "targets")["options"]["12"]["counted"] == 0.25
+
+
 def test_a_trial_takes_twenty_training_posts_and_makes_no_run(project, server):
     train = add(project, [f"Training post {n}" for n in range(60)], "train")
     add(project, 5)

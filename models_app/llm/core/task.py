@@ -19,14 +19,14 @@ MODES = {
     EXPLAINED: "A rationale and the label",
     FORM: "Every field of the form, from which the rule derives the label",
 }
-LABELLED, FAILED = "labelled", "failed"
+LABELLED, UNASKED, FAILED = "labelled", "unasked", "failed"
 OUTCOMES = {
     LABELLED: "Labelled",
     "refused": "Refused",
     "filtered": "Blocked by a content filter",
     "cut_off": "Cut off",
     "unreadable": "Not what was asked for",
-    "unasked": "The field does not apply",
+    UNASKED: "The field does not apply",
     FAILED: "The call failed",
 }
 CODE_TOKENS, RATIONALE_TOKENS, FIELD_TOKENS = 16, 400, 20
@@ -102,7 +102,7 @@ class Task:
         except UserError:
             raise Unreadable("A field is missing, or has a code that is not among its options.") from None
         label = self.scheme.values(answers).get(self.field.name)
-        return Reading("unasked" if label is None else LABELLED, label, answers, _rationale(data))
+        return Reading(UNASKED if label is None else LABELLED, label, answers, _rationale(data))
 
     @cached_property
     def _asked(self) -> dict[str, Field]:
