@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.contrib.auth.models import User
+from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotation.core.errors import UserError
-from annotation.models import Project
+from annotation.models import Project, Role
 from moderation.cases import Conflict, rank_of, require_latest, store
 from moderation.copies import index_cases, near_copies
 from moderation.events import recorded
@@ -106,8 +107,8 @@ def decide(me: Moderator, case_id: int, ruling: Ruling, copy_ids: Sequence[int] 
     if not (case := allowed(me).filter(pk=case_id, holder=me.user).select_related("post").first()):
         raise Conflict("You were away, and another moderator took that case. Your decision was not saved.")
     escalating = ruling.action == Action.ESCALATE
-    if escalating and case.state == State.ESCALATED:
-        raise UserError("This case is escalated already. Decide it, or skip it.")
+    if escalating:
+        check_escalation(case)
     copies = [c for c in near_copies(case) if c.pk in copy_ids and is_free(c, me.user)] if copy_ids else []
     shared = {
         **{"project": me.project, "user": me.user, "actor": me.user.get_username(), "token": ruling.token},
@@ -122,6 +123,15 @@ def decide(me: Moderator, case_id: int, ruling: Ruling, copy_ids: Sequence[int] 
         for passed_on in [case, *copies]:
             passed_on.skipped_by.add(me.user)
     return len(entries)
+
+
+def check_escalation(case: Case) -> None:
+    if case.state == State.ESCALATED:
+        raise UserError("This case is escalated already. Decide it, or skip it.")
+    if case.decision and case.decision.user_id:
+        is_admin = Q(is_superuser=True) | Q(memberships__project=case.project, memberships__role=Role.ADMIN)
+        if not User.objects.filter(is_admin, is_active=True).exclude(pk=case.decision.user_id).exists():
+            raise UserError("No admin could hear this appeal: nobody hears one against their own decision. Decide it.")
 
 
 def apply(project: Project, entries: list[Entry]) -> None:
@@ -146,13 +156,14 @@ def standing_ruling(case: Case) -> Entry | None:
     return last if last and last.kind in RULINGS else None
 
 
+@transaction.atomic
 def undo(me: Moderator, rulings: Sequence[Entry], token: str | None = None) -> None:
-    """Puts the cases back as they were before. Moderators undo their own rulings, and admins anybody's."""
+    """Puts all of the cases back as they were, or none. Moderators undo their own rulings, and admins anybody's."""
     entries = []
     for ruling in rulings:
         case = me.project.cases.select_related("post").filter(pk=ruling.case_id or 0).first()
         if not case or standing_ruling(case) != ruling:
-            raise Conflict("That cannot be undone: the case has moved on since.")
+            raise Conflict(f"That cannot be undone: case {ruling.case_id} has moved on since.")
         if not me.is_admin and ruling.user_id != me.user.pk:
             raise UserError("Only whoever made a decision, or an admin, can undo it. You can appeal it.")
         require_latest(case)

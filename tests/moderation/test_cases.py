@@ -128,6 +128,28 @@ def test_near_copies_are_decided_and_undone_together(project, client_as):
     assert step(moderator, project, "undo")["error"] == "There is nothing to undo."
 
 
+def test_an_undo_that_one_near_copy_blocks_changes_nothing(project, client_as):
+    text = "They should all be sent back to where they came from"
+    first, copy = reported(project, [text, f"{text}!!!"])
+    moderator = client_as(project, "moderator")
+    rule(moderator, first, copies=[copy.pk])
+    cases.appeal(project, copy.pk, statement="")
+    assert f"case {copy.pk} has moved on" in step(moderator, project, "undo")["warning"]
+    first.refresh_from_db()
+    assert (first.state, first.decision.action) == ("decided", "remove")
+
+
+def test_an_appeal_is_not_escalated_to_the_admin_whom_it_is_against(project, client_as):
+    (case,) = reported(project, 1)
+    moderator = client_as(project, "moderator")
+    rule(client_as(project, "admin"), case)
+    cases.appeal(project, case.pk, statement="")
+    assert "No admin could hear" in rule(moderator, case, "escalate")["error"]
+    other = client_as(project, "admin", "another admin")
+    rule(moderator, case, "escalate")
+    assert step(other, project)["card"]["case"] == case.pk
+
+
 def test_escalations_go_to_admins_and_appeals_to_a_second_moderator(project, client_as):
     (case,) = reported(project, 1)
     moderator, admin = client_as(project, "moderator"), client_as(project, "admin")
