@@ -30,6 +30,7 @@ TRAFFIC_DAYS = 14
 ASSUMED_DAILY_POSTS = 1000
 # A precision that rests on fewer flags is luck.
 MIN_FLAGS = 5
+NO_TRAFFIC = "The workload is unknown until the model has scored the unlabelled posts. Start that on its page."
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,11 @@ def collect(project: Project, *, run_id: int) -> dict[str, Any]:
     # The unlabelled training posts are no random sample: the queue has picked the likeliest hate out of them.
     traffic = [(None, *row) for row in validation.order_by("lottery").values_list(*COLUMNS)[:TRAFFIC_SAMPLE]]
     ties = (tied_posts(project, run.field) & validation).count()
-    return {"labelled": scored(run, labelled), "traffic": scored(run, traffic), "ties": ties}
+    sample = scored(run, traffic)
+    # Labelled posts may have been picked for being hateful, so they cannot stand for the rest.
+    if len(sample["scores"]) < len(traffic) and not run.training.covers_pool:
+        sample = scored(run, [])
+    return {"labelled": scored(run, labelled), "traffic": sample, "ties": ties}
 
 
 def scored(run: Run, rows: list[Any]) -> dict[str, list[Any]]:
@@ -134,7 +139,7 @@ def choose(evidence: Evidence, goal: str, wanted: float) -> float:
 def by_workload(evidence: Evidence, cases: float) -> float:
     scores, thresholds = evidence.traffic.scores, np.unique(evidence.traffic.scores)
     if not len(scores):
-        raise UserError("The model has scored no validation posts, so the workload is unknown.")
+        raise UserError(NO_TRAFFIC)
     workload = evidence.cases_a_day(at_least(scores, thresholds) / len(scores))
     if workload.min() > cases:
         raise UserError(
@@ -150,7 +155,7 @@ def outcome(evidence: Evidence, threshold: float) -> Outcome:
     if len(labelled.scores):
         flagged = (labelled.scores >= threshold).astype(np.int64)
         found = figures(evidence.hateful.astype(np.int64), flagged, 2, labelled.bootstrap)
-    workload = traffic.bootstrap.mean(evidence.cases_a_day(traffic.scores >= threshold), "No posts are scored.")
+    workload = traffic.bootstrap.mean(evidence.cases_a_day(traffic.scores >= threshold), NO_TRAFFIC)
     return Outcome(threshold, found["precision"], found["recall"], workload)
 
 

@@ -9,14 +9,17 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from annotation.core.errors import UserError
+from annotation.core.progress import Silent
 from annotation.core.splits import TEST
 from annotation.models import Label
 from models_app.training.lifecycle import promote
+from models_app.training.scoring import Scorer, score_pool
 from moderation import cases, measures
 from moderation.models import Case, ScoreTally, Setup
 from moderation.setup import flagger, urgent_pattern
 from moderation.thresholds import MIN_FLAGS, Evidence, Scored, choose, collect, outcome, set_goal
 from tests.moderation.support import HARMLESS, HATEFUL, configure, rule, screened
+from tests.support import make_posts
 from tests.training.support import fill, train
 
 POSTS = st.lists(st.tuples(st.integers(0, 20), st.booleans()), min_size=8, max_size=60)
@@ -72,6 +75,17 @@ def test_the_goal_is_tried_then_adopted_and_follows_a_promotion(
     assert flagger(moderated).threshold == newer.threshold
     run_jobs()
     assert 0.5 <= admin.get(url).context["shown"].recall.value < 0.7
+
+
+def test_labelled_posts_alone_give_no_workload(moderated, client_as):
+    make_posts(moderated, [f"{HARMLESS} {n}" for n in range(60)])
+    promote(run := train(moderated, score_pool=False))
+    admin, url = client_as(moderated, "admin"), reverse("threshold", args=[moderated.pk])
+    page = admin.get(url, {"goal": "workload", "wanted": 100})
+    assert page.context["shown"].workload.value is None and page.context["shown"].recall.value
+    assert b"The workload is unknown" in page.content
+    score_pool(Scorer(run), Silent())
+    assert admin.get(url).context["shown"].workload.value
 
 
 def test_misses_have_the_exact_binomial_interval():
