@@ -13,7 +13,7 @@ from annotation.core.errors import UserError
 from annotation.core.scheme import Scheme
 from annotation.models import Project
 from models_app.models import Run
-from models_app.predictions import active_run, published
+from models_app.predictions import published
 from moderation.models import Policy, Setup
 
 DEFAULT_POLICIES = [
@@ -75,7 +75,9 @@ def find_policy(project: Project, code: str, *, breach: bool) -> Policy:
 
 
 def flagger(project: Project) -> Flagger:
-    run, field = active_run(project), project.scheme.main_field
+    # Every scoring request reads this, and a run's figures can be large.
+    run = published(project).filter(active=True).defer("metrics", "report").first()
+    field = project.scheme.main_field
     if not run:
         raise NoModel("The project has no active model. An admin can train one under Models.")
     if not field.is_binary:
@@ -117,7 +119,7 @@ def threat_codes(scheme: Scheme) -> dict[str, int]:
 def threat_model(project: Project) -> tuple[Run, int] | None:
     """The newest model of such a field, and its code for a threat."""
     codes = threat_codes(project.scheme)
-    run = trained(project).filter(field__in=codes).first() if codes else None
+    run = trained(project).filter(field__in=codes).defer("metrics", "report").first() if codes else None
     return (run, codes[run.field]) if run and codes[run.field] in run.classes else None
 
 

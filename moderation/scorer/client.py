@@ -9,7 +9,7 @@ from annotation.core.chunks import chunked
 from models_app.ml.estimator import Estimator
 from models_app.models import Run
 from models_app.training.artifacts import context
-from models_app.training.dataset import class_names
+from models_app.training.dataset import model_codes
 from models_app.training.plan import Plan
 from models_app.training.scoring import Scorer
 from moderation.scorer.address import address
@@ -26,7 +26,8 @@ class RemoteModel(Estimator):
     def __init__(self, run: Run, portion: int = MAX_BATCH, *, counting: bool = False) -> None:
         super().__init__(Plan.of(run).method, {}, context(run))
         self.artifact, self.portion, self.counting = run.artifact, portion, counting
-        self.classes_ = class_names(run)
+        # Only their number matters here, and their names would cost each request a query.
+        self.classes_ = [str(code) for code in model_codes(run)]
         self.truncated = 0
 
     def _predict_proba(self, texts: list[str], domains: list[str]) -> np.ndarray:
