@@ -236,6 +236,13 @@ def test_a_card_shows_the_thread_and_the_authors_cases_but_no_annotation(project
     assert step(moderator, project)["card"]["html"] == before
 
 
+def test_a_reported_post_that_was_never_screened_is_not_called_unflagged(moderated, client_as):
+    top = moderated.runs.get().predictions.order_by("score").last()
+    cases.report_post(moderated, top.post, reporter="a")
+    html = step(client_as(moderated, "moderator"), moderated)["card"]["html"]
+    assert "not scored" not in html and "not flagged" not in html
+
+
 def test_the_daily_cap_holds_for_moderators(client_as):
     project = make_project(daily_cap=1)
     case, _ = reported(project, 2)
