@@ -1,7 +1,7 @@
 """From a user's wishes to a stored labelling, with an estimate on the way. Nothing here calls the endpoint."""
 
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -54,6 +54,11 @@ class Spending:
         if self.budget is not None and self.input_price is None:
             raise UserError("A budget needs the model's prices for a million input and output tokens.")
 
+    def keeping_budget_of(self, labelling: Labelling) -> "Spending":
+        """Starting a run again without naming a budget does not lift the one that it has."""
+        earlier = {name: getattr(labelling, name) for name in ("input_price", "output_price", "budget")}
+        return replace(self, **{name: value for name, value in earlier.items() if getattr(self, name) is None})
+
     def apply_to(self, labelling: Labelling) -> None:
         for name, value in asdict(self).items():
             setattr(labelling, name, value)
@@ -100,7 +105,7 @@ def planned(project: Project, wish: Wish, *, trial: bool = False) -> Labelling:
         raise UserError("The project has no training posts to try." if trial else f"Nothing matches: {selection}.")
     labelling = None if trial else continued(project, wish.name, identity)
     labelling = labelling or Labelling(project=project, is_trial=trial, **identity)
-    wish.spending.apply_to(labelling)
+    wish.spending.keeping_budget_of(labelling).apply_to(labelling)
     labelling.selection, labelling.use_batches = asdict(selection), wish.spending.use_batches and not trial
     return labelling
 

@@ -112,6 +112,8 @@ def test_a_run_stops_at_its_budget_unpublished_and_goes_on_with_a_larger_one(pro
             ask(project, *PRICES, "--budget=1.5", *way)
     assert 0.9 < sum(LlmAnswer.objects.values_list("cost", flat=True)) <= 1.5
     assert not project.runs.get().published
+    with pytest.raises(UserError, match="stopped at its budget"):
+        ask(project, *way)
     assert counts(ask(project, *PRICES, "--budget=50", *way)) == (40, 0, 0)
     assert len(server.calls + server.batched) == 40
 
