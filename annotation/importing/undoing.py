@@ -19,11 +19,14 @@ from annotation.posts import delete_posts
 from annotation.queue.refitting import requeue
 
 State = Import.State
+# A user reported the post or a moderator ruled on it. The model's flag alone is nobody's work.
+MODERATED = Q(cases__entries__kind__in=["reported", "decided", "escalated"])
 
 
 def _judged_by_others(record: Import) -> Q:
     others = Annotation.objects.filter(post=OuterRef("pk")).exclude(origin=record.origin)
-    return Q(Exists(others)) | Q(Exists(Adjudication.objects.filter(post=OuterRef("pk"))))
+    moderated = Post.objects.filter(MODERATED, pk=OuterRef("pk"))
+    return Q(Exists(others)) | Q(Exists(Adjudication.objects.filter(post=OuterRef("pk")))) | Q(Exists(moderated))
 
 
 def _own_posts(record: Import) -> QuerySet[Post]:
@@ -40,6 +43,8 @@ def obstacle(record: Import) -> str:
     )
     if change := built_on.select_related("source").first():
         return f"The later import of “{change.source}” added to the same posts. Undo that one first."
+    if moderated := _own_posts(record).filter(MODERATED).values("pk").distinct().count():
+        return f"{moderated:,} of its posts {'has' if moderated == 1 else 'have'} been reported or moderated since."
     annotated = project.annotations.filter(post__origin=origin).exclude(origin=origin).values("post_id")
     count = annotated.union(project.adjudications.filter(post__origin=origin).values("post_id")).count()
     return f"{count:,} of its posts {'has' if count == 1 else 'have'} been annotated since." if count else ""

@@ -13,6 +13,7 @@ from annotation.jobs.running import Cancelled
 from annotation.models import Job, Skip
 from annotation.people.services import add_member
 from annotation.posts import NewPost, post_count
+from moderation.cases import report_post
 from tests.files_support import judgements, labels
 from tests.queue.support import give, take, work
 from tests.support import make_member, make_posts, make_project, vote
@@ -58,6 +59,15 @@ def test_no_undo_once_somebody_has_annotated(project, load):
     vote(project, "kim", {project.posts.first(): {"hate": 1}})
     with pytest.raises(UserError, match="1 of its posts has been annotated"):
         undoing.start_undo(project.imports.get())
+
+
+def test_an_undo_takes_no_post_from_moderation(project, load, run_jobs):
+    load(project, CONTENT)
+    undoing.start_undo(record := project.imports.get())
+    case = report_post(project, project.posts.first(), reporter="a")
+    assert "1 of its posts has been reported" in undoing.obstacle(record)
+    run_jobs()
+    assert list(project.posts.all()) == [case.post]
 
 
 def test_an_answer_given_while_the_undo_waits_is_not_lost(project, load, run_jobs):
