@@ -34,18 +34,12 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def load_posts(project: "Project", shared: Path, size: int) -> None:
-    from annotation import events
-    from annotation.browse import hooks, search
     from annotation.core.chunks import chunked
     from annotation.posts import NewPost, add_posts
 
-    events.posts_added.disconnect(hooks.index_posts)
-    indexing = 0.0
     for chunk in chunked(enumerate(support.corpus(shared, size)), 5000):
         posts = [NewPost(str(n), text, f"forum-{n // 20 % 3}", str(n // 20), n % 20) for n, text in chunk]
-        created = add_posts(project, posts, origin="benchmark").created
-        indexing += seconds(lambda ids=created: search.index_posts(ids))  # type: ignore[misc]
-    support.report(f"The search index's part in importing {size:,} posts", indexing, "s")
+        add_posts(project, posts, origin="benchmark")
 
 
 def judge(project: "Project", posts: int) -> None:
