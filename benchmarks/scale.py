@@ -121,7 +121,7 @@ def time_answers(project: Any, shared: Path, home: Path) -> None:
 
     stamp = str(time.time_ns())
     (home / "more.txt").write_text("\n".join(f"{' '.join(text.split())} {stamp}" for text in corpus(shared, 200_000)))
-    with server("--no-workers") as url, LoopbackServer(Forum(100_000).respond) as forum:
+    with server("--no-workers") as url, LoopbackServer(Forum(100_000)) as forum:
         person = Annotator(url, project.pk, session_cookie("a0"))
         measure("", 300, "")
         heavy = [
