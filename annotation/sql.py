@@ -61,5 +61,6 @@ def lock(row: Model) -> None:
 
 def refresh_statistics() -> None:
     """After a bulk load. Until then PostgreSQL plans for tables as they were, which can make a query take minutes."""
-    if connection.vendor == "postgresql":
+    # Statistics outlive a rollback, so inside a transaction they could describe rows that never exist.
+    if connection.vendor == "postgresql" and not connection.in_atomic_block:
         execute("ANALYZE")

@@ -17,6 +17,7 @@ from annotation.importing.staging import Stage
 from annotation.importing.storing import LabelStore, add_metadata
 from annotation.posts import NewPost, add_posts, post_count, pseudonym, stored_posts
 from annotation.predictions import Predicted
+from annotation.queue.yielding import in_turns
 
 
 class Loader:
@@ -79,9 +80,10 @@ class Loader:
 
     def load(self) -> None:
         for entries in self._batches():
-            with transaction.atomic():
-                sql.lock(self.project)
-                self._load(entries)
+            for part in in_turns(entries):
+                with transaction.atomic():
+                    sql.lock(self.project)
+                    self._load(list(part))
             self._progress("Importing", 35, 95 if self.stage.runs else 100, len(self.post_ids))
         for name, field in self.stage.runs.items():
             self.reporter.progress(95, 100, "Importing the predictions")

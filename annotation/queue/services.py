@@ -55,11 +55,15 @@ def batch_changed(project: Project) -> None:
         Slot.objects.filter(post__in=ids, purpose=REGULAR).delete()
         Draw.objects.filter(post__in=ids).update(queued=False)
         refresh_labels(project, ids)
-    # The pool left these to a batch, which may since have been paused or is about to be deleted.
-    slotted = Slot.objects.filter(post=OuterRef("post"), purpose=REGULAR)
-    left = Draw.objects.filter(queued=False, batch__in=project.batches.exclude(method__in=QUEUES_OWN)).values("post")
-    Draw.objects.filter(~Exists(slotted), post__in=left, batch__method__in=QUEUES_OWN, queued=True).update(queued=False)
+    redraw_passed_over(project)
     open_stranded_slots(project)
+
+
+def redraw_passed_over(project: Project) -> None:
+    """The pool leaves a batch's posts to it, but that batch may since have been paused or be about to be deleted."""
+    own = list(project.batches.filter(method__in=QUEUES_OWN).values_list("pk", flat=True))
+    slotted = Slot.objects.filter(post=OuterRef("post"), purpose=REGULAR)
+    Draw.objects.filter(~Exists(slotted), batch__in=own, queued=True).update(queued=False)
 
 
 def open_stranded_slots(project: Project) -> None:

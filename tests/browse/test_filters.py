@@ -122,6 +122,7 @@ def test_a_filter_reads_as_words(project):
     assert describe(project, chosen) == "Search: x; Type of speech: offensive; Posted from: 2020-01-02"
 
 
+@pytest.mark.sqlite
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL plans by statistics")
 def test_a_lookup_for_each_post_goes_by_the_post(project):
     """Going by the project instead takes hours on a large one."""

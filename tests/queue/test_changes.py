@@ -9,8 +9,9 @@ from annotation.people.services import set_workload
 from annotation.projects.services import save_scheme, save_settings
 from annotation.queue.refitting import drop_surplus_slots, requeue
 from annotation.queue.services import batch_changed, delete_batch
+from annotation.queue.yielding import in_turns
 from tests.queue.support import HATE, make_batch, pass_on, take, work
-from tests.support import make_member, make_posts, make_project, set_gold, vote
+from tests.support import command, make_member, make_posts, make_project, set_gold, vote
 
 pytestmark = pytest.mark.django_db
 
@@ -93,3 +94,13 @@ def test_meeting_a_quota_opens_that_persons_slots():
     make_batch(project, posts, team)
     work(project, team[0])
     assert not project.slots.filter(reserved_for__user=team[0], state="free").exists()
+
+
+def test_an_import_writes_in_short_turns_while_someone_annotates(tmp_path):
+    project, _, (ann, _) = setting(1)
+    assert [len(part) for part in in_turns(range(250))] == [250]
+    take(project, ann)
+    assert [len(part) for part in in_turns(range(250))] == [100, 100, 50]
+    (tmp_path / "posts.csv").write_text("text,label\n" + "".join(f"Imported post {n},{n % 2}\n" for n in range(250)))
+    assert command("import_data", project.name, tmp_path / "posts.csv", "--gold=label")["created"] == 250
+    assert project.labels.count() == 250
