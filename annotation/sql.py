@@ -1,14 +1,21 @@
 """Plain SQL for the few paths where the ORM's overhead is most of the cost."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import math
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from typing import Any
 
 import orjson
-from django.db import connection, connections
+from django.db import OperationalError, connection, connections, transaction
 from django.db.models import Model
 
 MAX_INTEGER = 2**63 - 1
+
+
+class TooSlow(Exception):
+    pass
 
 
 def rows(query: str, params: Sequence[Any] | Mapping[str, Any] = ()) -> list[tuple[Any, ...]]:
@@ -57,6 +64,28 @@ def lock(row: Model) -> None:
     """Keeps other transactions that lock this row waiting. On SQLite every transaction already has the only lock."""
     if connection.features.has_select_for_no_key_update:
         rows(f"SELECT 1 FROM {row._meta.db_table} WHERE id = %s FOR NO KEY UPDATE", [row.pk])
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """For reading only. The database gives up a query that runs past the limit, and `TooSlow` is raised."""
+    deadline = time.monotonic() + seconds
+    connection.ensure_connection()
+    with ExitStack() as undo:
+        if connection.vendor == "sqlite":
+            connection.connection.set_progress_handler(lambda: time.monotonic() > deadline, 1000)
+            undo.callback(connection.connection.set_progress_handler, None, 0)
+        else:
+            # Rolling back takes the setting away again.
+            undo.enter_context(transaction.atomic())
+            undo.callback(transaction.set_rollback, True)
+            execute("SELECT set_config('statement_timeout', %s, true)", [str(math.ceil(1000 * seconds))])
+        try:
+            yield
+        except OperationalError as error:
+            if time.monotonic() < deadline:
+                raise
+            raise TooSlow from error
 
 
 def refresh_statistics() -> None:

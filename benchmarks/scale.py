@@ -20,29 +20,52 @@ from benchmarks.support import WORKBENCH, corpus, open_home, parser, report, scr
 NAME = "scale"
 LINK = re.compile(r'(?:href|hx-get)="([/?][^"]*)"')
 PAGE_LIMIT_MS = 300
+# No link leads to these, and no index serves most of them.
+TYPED = [
+    "posts/?q=moslim&label=hate:1",
+    "posts/?q=de",
+    "posts/?q=%3F!%3F!%3F&order=last",
+    "posts/?order=recent",
+    "posts/?since=2022-04-01&until=2022-04-02&subforum=board+1",
+    "posts/?min_length=5000",
+    "posts/?state=unlabelled&order=random",
+    "posts/?page=100000",
+    "export/?export-kind=predictions&split=test",
+]
 COMMANDS = [
     ["agreement", NAME],
     ["compare", NAME, "ngram", "ngram-2"],
     ["prevalence", NAME, "ngram"],
-    ["export_data", NAME, "annotations", "--format=csv", "-o", os.devnull],
-    ["export_data", NAME, "labels", "--format=csv", "-o", os.devnull],
+    ["export_data", NAME, "annotations", "--format=csv"],
+    ["export_data", NAME, "labels", "--format=csv"],
+    ["train", NAME, "--recipe=ngram"],
+    ["simulate", NAME, "--budget=200"],
+    ["doctor"],
 ]
 
 
 def time_pages(project: Any) -> None:
-    """Follows links, to one page for each view and set of parameters. Each is timed on its first and second visit."""
+    """Follows links, to one page for each view and set of parameters. Each is timed on its first and second visit.
+
+    Between the two, any job that the page started is run, and a label changes as it would on a busy project.
+    """
     from django.db import connection
     from django.test import Client
     from django.test.utils import CaptureQueriesContext
     from django.urls import resolve
 
+    from annotation.labels import refresh_labels
+
     client = Client(headers={"host": "localhost"})
     client.cookies.load(session_cookie("admin"))
     prefix = f"/p/{project.pk}/"
-    waiting, seen, times = [prefix, f"{prefix}posts/?q=moslim&label=hate:1"], set(), []
+    waiting, seen, times = [prefix, *(prefix + path for path in TYPED)], set(), []
+    jobs: list[float] = []
+    labelled = project.labels.values_list("post_id", flat=True)[0]
     while waiting:
         url = urlsplit(waiting.pop(0))
-        kind = (resolve(url.path).url_name, *sorted(parse_qs(url.query)))
+        typed = url.geturl().removeprefix(prefix) in TYPED
+        kind = (url.geturl(),) if typed else (resolve(url.path).url_name, *sorted(parse_qs(url.query)))
         if kind in seen or "download" in url.path:
             continue
         seen.add(kind)
@@ -52,6 +75,8 @@ def time_pages(project: Any) -> None:
                 started = time.perf_counter()
                 response = client.get(url.geturl())
                 visits.append(1000 * (time.perf_counter() - started))
+            jobs += run_waiting_jobs(project, url.geturl())
+            refresh_labels(project, [labelled])
         assert response.status_code < 400, url
         times.append(visits)
         if max(visits) > PAGE_LIMIT_MS / 2 or len(queries) > 40:
@@ -70,8 +95,25 @@ def time_pages(project: Any) -> None:
             "pages",
             "0",
         )
-    project.jobs.filter(state="queued").delete()
+    if jobs:
+        report(f"{len(jobs)} jobs that pages started: median", statistics.median(jobs), "s")
+        report(f"{len(jobs)} jobs that pages started: slowest", max(jobs), "s")
     project.stored_reports.all().delete()
+
+
+def run_waiting_jobs(project: Any, url: str) -> list[float]:
+    from annotation.jobs.tasks import supervise
+
+    seconds = []
+    for job in project.jobs.filter(state="queued"):
+        started = time.perf_counter()
+        supervise.call(job.pk)
+        seconds.append(time.perf_counter() - started)
+        job.refresh_from_db()
+        assert job.state == "done", (url, job.error)
+        if seconds[-1] > 5:
+            print(f"  {seconds[-1]:7.1f} s for the job of {url[:110]}", flush=True)
+    return seconds
 
 
 def time_api(project: Any) -> None:
@@ -107,7 +149,7 @@ def time_api(project: Any) -> None:
 def time_commands(project: Any) -> None:
     for command in COMMANDS:
         started = time.perf_counter()
-        subprocess.run([*WORKBENCH, *command], check=True, capture_output=True)
+        subprocess.run([*WORKBENCH, *command], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         report(f"workbench {' '.join(command[:3])}", time.perf_counter() - started, "s")
 
 

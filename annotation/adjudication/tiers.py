@@ -69,6 +69,10 @@ def post_ids(project: Project, tier: Tier) -> QuerySet:
     return rows.order_by("post_id").values_list("post_id", flat=True)
 
 
+def posts_of(project: Project, key: str) -> list[int]:
+    return list(post_ids(project, next(tier for tier in tiers(project) if tier.key == key)))
+
+
 def tier_sizes(project: Project) -> dict[str, int]:
     counts = {tier.key: Count("pk", filter=tier.condition) for tier in tiers(project) if tier.condition}
     return disputed(project).aggregate(**counts) | {REFERRED: project.referrals.count()}

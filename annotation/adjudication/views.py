@@ -1,5 +1,6 @@
 """The pages round the adjudication screen: the queue, past decisions and the choice of method."""
 
+from collections import Counter
 from typing import Any
 
 from django.contrib import messages
@@ -20,6 +21,7 @@ from annotation.display.paging import paged
 from annotation.display.tables import Cell, Table
 from annotation.jobs.services import open_jobs
 from annotation.models import Adjudication, Project
+from annotation.stored.lookups import look_up
 
 
 @project_view(RESEARCHERS)
@@ -29,9 +31,12 @@ def queue_page(request: ProjectRequest, project: Project) -> HttpResponse:
         tier = next((tier for tier in queue if tier.key == request.GET["posts"]), None)
         if not tier:
             raise Http404
-        return post_list_page(request, project, list(tiers.post_ids(project, tier)), tier.title)
-    sizes = tiers.tier_sizes(project)
-    context = {"tiers": [(tier, sizes[tier.key]) for tier in queue if sizes[tier.key]], "test_ties": sizes["test"]}
+        lookup = look_up(request, f"{tiers.__name__}.posts_of", key=tier.key)
+        return post_list_page(request, project, lookup.data or [], tier.title, lookup=lookup)
+    lookup = look_up(request, f"{tiers.__name__}.tier_sizes")
+    sizes = Counter(lookup.data)
+    waiting = [(tier, sizes[tier.key]) for tier in queue if sizes[tier.key]]
+    context = {"tiers": waiting, "test_ties": sizes["test"], "lookup": lookup}
     return render(request, "adjudication/queue.html", context)
 
 

@@ -9,7 +9,7 @@ from operator import or_
 from typing import Any
 from urllib.parse import urlencode
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.db.models.fields.json import KeyTextTransform
 from django.db.models.functions import Length
 from django.db.models.lookups import GreaterThanOrEqual, In, LessThanOrEqual, Regex
@@ -18,7 +18,7 @@ from django.urls import reverse
 from annotation.browse.search import matching
 from annotation.core.scheme import Field
 from annotation.labels import label_code, tied_posts
-from annotation.models import Adjudication, Annotation, Draw, Gold, Label, Post, Project, Skip
+from annotation.models import Adjudication, Annotation, Batch, Draw, Gold, Label, Post, Project, Skip
 from annotation.posts import domains
 
 # The condition that a post is the post of one of these rows.
@@ -117,7 +117,9 @@ class PostFilter:
         for name, values in by_field(self.label).items():
             yield reduce(or_, (labelled(project, project.scheme.field(name), value, among) for value in values))
         if self.annotator is not None or self.answer:
-            judgements = Annotation.objects.all()
+            # Answers in a training round, a test or a gold check are no votes, and count only within their batch.
+            of_batch = Subquery(Batch.objects.filter(pk=self.batch).values("purpose"))
+            judgements = Annotation.objects.filter(purpose=of_batch if self.batch else Annotation.Purpose.REGULAR)
             if self.annotator is not None:
                 judgements = judgements.filter(annotator_id=self.annotator)
             for name, values in by_field(self.answer).items():

@@ -14,10 +14,12 @@ from annotation.core.scheme import Scheme
 from annotation.display.paging import paged
 from annotation.models import Label, Post, Project
 from annotation.predictions import Predicted, RunInfo, store
-from annotation.sampling.services import send_posts, summary
+from annotation.sampling.services import send_posts, start_sending, summary
+from annotation.stored.models import StoredReport
 
 EXCERPT_LENGTH = 600
 PAGE_SIZE = 30
+SENT_AT_ONCE = 2000
 
 
 @dataclass(frozen=True)
@@ -87,17 +89,28 @@ def prediction_text(scheme: Scheme, run: RunInfo, predicted: Predicted) -> str:
 
 
 def post_list_page(
-    request: ProjectRequest, project: Project, post_ids: Sequence[int], title: str, *, by_model: bool = False
+    request: ProjectRequest,
+    project: Project,
+    post_ids: Sequence[int],
+    title: str,
+    *,
+    by_model: bool = False,
+    lookup: StoredReport | None = None,
 ) -> HttpResponse:
     """Shows the posts in order. The page posts back to its own address to send them to a batch.
 
     `by_model` says that a model had a part in choosing them, which keeps validation and test posts out of the batch.
+    `lookup` is what found them, if a job may have had to.
     """
     if request.method == "POST":
-        name = request.POST.get("name", "")
-        batch = send_posts(project, post_ids, name=name, description=title, by_model=by_model, user=request.user)
+        details: dict[str, Any] = {"name": request.POST.get("name", ""), "description": title, "by_model": by_model}
+        if len(post_ids) > SENT_AT_ONCE:
+            return redirect(start_sending(project, post_ids, user=request.user, **details))
+        batch = send_posts(project, post_ids, user=request.user, **details)
         messages.success(request, summary(batch))
         return redirect("batch", project.pk, batch.pk)
     page = paged(request, post_ids, PAGE_SIZE)
     context: dict[str, Any] = {"title": title, "page": page, "rows": post_rows(project, page.rows)}
-    return render(request, "browse/chosen.html", context | {"count": len(post_ids), "by_model": by_model})
+    return render(
+        request, "browse/chosen.html", context | {"count": len(post_ids), "by_model": by_model, "lookup": lookup}
+    )

@@ -1,32 +1,17 @@
 from typing import Any
 
-from django.db.models import F, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from annotation.access import RESEARCHERS, ProjectRequest, project_view
-from annotation.browse import details
+from annotation.browse import details, finding
 from annotation.browse.filters import UNNAMED, PostFilter
 from annotation.browse.forms import FilterForm, read_filter
-from annotation.browse.listing import PAGE_SIZE, post_rows
-from annotation.display.paging import Page, paged
+from annotation.browse.listing import post_rows
 from annotation.models import Post, Project
 from annotation.posts import post_count
 from annotation.sampling.methods import how_drawn
-
-# Checking this many posts, or counting this many of a search's matches, takes milliseconds.
-FEW_POSTS, FEW_MATCHES = 20_000, 3000
-ORDERS: dict[str, tuple[str, list[Any]]] = {
-    "": ("As added", ["pk"]),
-    "last": ("Last added first", ["-pk"]),
-    "time": ("Oldest first", [F("time").asc(nulls_last=True), "pk"]),
-    "recent": ("Newest first", [F("time").desc(nulls_last=True), "pk"]),
-    "random": ("Shuffled", ["lottery"]),
-}
-RUN_ORDERS: dict[str, tuple[str, list[Any]]] = {
-    "score": ("Highest score first", [F("predictions__score").desc(nulls_last=True), "pk"]),
-    "low": ("Lowest score first", [F("predictions__score").asc(nulls_last=True), "pk"]),
-}
+from annotation.stored.lookups import look_up
 
 
 @project_view(RESEARCHERS)
@@ -35,54 +20,27 @@ def post_list(request: ProjectRequest, project: Project) -> HttpResponse:
     context: dict[str, Any] = {
         "form": form,
         "total": total,
-        "orders": ORDERS | (RUN_ORDERS if request.GET.get("run") else {}),
+        "orders": finding.ORDERS | (finding.RUN_ORDERS if request.GET.get("run") else {}),
     }
     if not form.is_valid():
         return render(request, "browse/posts.html", context, status=400)
     chosen = form.post_filter()
-    page, count = page_and_count(request, chosen, total)
+    found = finding.find(request, chosen)
     results = {
         "chosen": chosen,
         "chips": [(words, rest.url(project)) for words, rest in form.chips()],
-        "page": page,
-        "rows": post_rows(project, page.rows, query=chosen.q, run_id=chosen.run),
-        "count": count,
+        "page": found.page,
+        "rows": post_rows(project, found.page.rows, query=chosen.q, run_id=chosen.run),
+        "count": found.count,
+        "lookup": found.lookup,
     }
     return render(request, "browse/posts.html", context | results)
 
 
-def page_and_count(request: ProjectRequest, chosen: PostFilter, total: int) -> tuple[Page, int | None]:
-    """The count is None where it would be slow. The page then fetches it once it is shown."""
-    project, order = request.project, request.GET.get("order", "")
-    ids = in_order(chosen.posts(project), chosen, order).values_list("pk", flat=True)
-    if not chosen.given():
-        return paged(request, ids, PAGE_SIZE), total
-    if total <= FEW_POSTS or chosen.narrow:
-        first = list(ids[:FEW_MATCHES])
-        if len(first) < FEW_MATCHES:
-            return paged(request, first, PAGE_SIZE), len(first)
-    elif not order and (page := paged(request, early_matches(project, chosen), PAGE_SIZE)).has_next:
-        return page, None
-    page = paged(request, ids, PAGE_SIZE)
-    return page, None if page.has_next else (page.number - 1) * PAGE_SIZE + len(page.rows)
-
-
-def early_matches(project: Project, chosen: PostFilter) -> QuerySet[Post, int]:
-    """The first posts usually fill the page, and then the project's other labels need not be read."""
-    first = project.posts.order_by("pk").values_list("pk", flat=True)[0]
-    return chosen.posts(project, few=True).filter(pk__lt=first + FEW_POSTS).order_by("pk").values_list("pk", flat=True)
-
-
-def in_order(posts: QuerySet[Post], chosen: PostFilter, order: str) -> QuerySet[Post]:
-    if chosen.thread and not order:
-        return posts.order_by("position", "pk")
-    orders = ORDERS | (RUN_ORDERS if chosen.run else {})
-    return posts.order_by(*orders.get(order, ORDERS[""])[1])
-
-
 @project_view(RESEARCHERS)
 def post_total(request: ProjectRequest, project: Project) -> HttpResponse:
-    return render(request, "browse/count.html", {"count": read_filter(project, request.GET).posts(project).count()})
+    lookup = look_up(request, f"{finding.__name__}.count_posts", query=read_filter(project, request.GET).query())
+    return render(request, "browse/total.html", {"lookup": lookup})
 
 
 @project_view(RESEARCHERS)

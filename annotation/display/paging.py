@@ -13,9 +13,13 @@ class Page:
     has_next: bool
 
 
+def page_number(request: HttpRequest) -> int:
+    wanted = request.GET.get("page", "")
+    return min(max(int(wanted[:9]), 1), MAX_PAGE) if wanted.isdecimal() else 1
+
+
 def paged(request: HttpRequest, items: Any, size: int = 50) -> Page:
     """The rows of `?page=`. Unlike Django's paginator it counts nothing, so it is as quick on a million rows."""
-    wanted = request.GET.get("page", "")
-    number = min(max(int(wanted[:9]), 1), MAX_PAGE) if wanted.isdecimal() else 1
+    number = page_number(request)
     rows = list(items[(number - 1) * size : number * size + 1])
     return Page(rows[:size], number, len(rows) > size)

@@ -13,6 +13,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.text import slugify
 
+from annotation.browse.finding import count_posts
 from annotation.browse.forms import describe, read_filter
 from annotation.core.errors import UserError
 from annotation.core.garbage import rare_collections
@@ -68,7 +69,7 @@ def count_rows(project: Project, order: Order) -> int:
     sheet = _sheet(project, order)
     if order.format == HUB:
         return sum(posts.count() for posts in hub.shared_posts(project, sheet.posts).values())
-    return sheet.count()
+    return count_posts(project, order.filter) if order.kind in ("posts", "labels") else sheet.count()
 
 
 @rare_collections()

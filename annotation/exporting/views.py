@@ -1,3 +1,6 @@
+from dataclasses import asdict
+from typing import Any
+
 from django.contrib import messages
 from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -9,6 +12,7 @@ from annotation.exporting import services
 from annotation.exporting.forms import KINDS, OrderForm
 from annotation.models import Project
 from annotation.posts import post_count
+from annotation.stored.lookups import look_up
 
 
 def _order(request: ProjectRequest, project: Project) -> services.Order:
@@ -33,7 +37,12 @@ def choose(request: ProjectRequest, project: Project) -> HttpResponse:
 @project_view(RESEARCHERS)
 def count(request: ProjectRequest, project: Project) -> HttpResponse:
     order = _order(request, project)
-    return render(request, "exporting/count.html", {"order": order, "rows": services.count_rows(project, order)})
+    lookup = look_up(request, f"{__name__}.count_of", **asdict(order))
+    return render(request, "exporting/count.html", {"order": order, "lookup": lookup})
+
+
+def count_of(project: Project, **order: Any) -> int:
+    return services.count_rows(project, services.Order(**order))
 
 
 @project_view(RESEARCHERS)

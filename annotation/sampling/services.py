@@ -197,4 +197,25 @@ def draw_job(
     project, user = Project.objects.get(pk=project_id), User.objects.filter(pk=user_id).first()
     chosen = read_filter(project, among)
     batch = draw_batch(project, Design(**design), name=name, among=chosen, plan=Plan(**plan), user=user)
-    return {"summary": summary(batch), "url": reverse("batch", args=[project.pk, batch.pk]), "link": "Open the batch"}
+    return job_result(batch)
+
+
+def start_sending(project: Project, post_ids: Iterable[int], *, name: str, user: User, **details: Any) -> Job:
+    ids, name = list(map(int, post_ids)), checked_name(name)
+    check_size(len(ids))
+    params = {"project_id": project.pk, "user_id": user.pk, "post_ids": ids, "name": name, **details}
+    return start_job(project, f"{__name__}.send_job", params, title=f"Make the batch “{name}”", user=user)
+
+
+def send_job(reporter: Reporter, *, project_id: int, user_id: int, **what: Any) -> dict[str, Any]:
+    reporter.progress(0, 0, "Queueing the posts")
+    project, user = Project.objects.get(pk=project_id), User.objects.filter(pk=user_id).first()
+    return job_result(send_posts(project, user=user, **what))
+
+
+def job_result(batch: Batch) -> dict[str, Any]:
+    return {
+        "summary": summary(batch),
+        "url": reverse("batch", args=[batch.project_id, batch.pk]),
+        "link": "Open the batch",
+    }

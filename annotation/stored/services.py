@@ -33,7 +33,16 @@ def digest(*parts: Any) -> str:
     return sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
 
 
-def obtain(request: ProjectRequest, builder: str, params: dict[str, Any], *, small: bool, stamp: Any = None) -> Report:
+def obtain(
+    request: ProjectRequest,
+    builder: str,
+    params: dict[str, Any],
+    *,
+    small: bool,
+    stamp: Any = None,
+    title: str = "Work out a report",
+    queue: str = "default",
+) -> Report:
     """What `builder(project, **params)` returns, as JSON.
 
     `stamp` stands for whatever else it depends on besides the labels, the scheme and the posts.
@@ -48,9 +57,7 @@ def obtain(request: ProjectRequest, builder: str, params: dict[str, Any], *, sma
         compute(row, builder, params, now)
     elif row.data is None and (row.job is None or row.job.state == Job.State.DONE):
         job_params = {"report_id": row.pk, "builder": builder, "params": params, "stamp": now}
-        row.job = start_job(
-            project, f"{__name__}.compute_job", job_params, title="Work out a report", user=request.user
-        )
+        row.job = start_job(project, f"{__name__}.compute_job", job_params, title=title, queue=queue, user=request.user)
         row.save(update_fields=["job"])
     return Report(row, outdated=row.data is not None and row.stamp != now)
 

@@ -94,6 +94,14 @@ def test_each_filter_chooses_its_posts_and_survives_its_url(project, search):
     assert results == EXPECTED
 
 
+def test_a_gold_check_counts_as_a_persons_judgement_only_within_its_batch(project):
+    bob, batch = project.annotators.get(name="bob"), project.batches.get(name="first")
+    bob.annotations.filter(post__external_id="a").update(purpose="check")
+    project.batches.update(purpose="check")
+    for query, expected in {f"annotator={bob.pk}": ["b"], f"annotator={bob.pk}&batch={batch.pk}": ["a"]}.items():
+        assert [post.external_id for post in read_filter(project, query).posts(project)] == expected
+
+
 def test_a_bad_filter_is_refused_rather_than_ignored(project):
     stranger = make_project(name="other").annotators.create(name="eve")
     for query in ["split=dev", "label=hate:7", "label=nope:1", "min_score=0.5", "since=May", "batch=999999"]:

@@ -3,10 +3,10 @@ from urllib.parse import urlsplit
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from annotation.browse import views
 from annotation.models import Revision
 from annotation.posts import NewPost
 from annotation.predictions import Predicted, store
+from annotation.stored import lookups
 from models_app.predictions import create_run, save_predictions
 from tests.browsing import accessibility_faults
 from tests.support import HOSTILE, make_posts, make_project, vote
@@ -48,7 +48,8 @@ def test_the_list_pages_counts_and_orders(project, client_as, monkeypatch):
     assert [row.post for page in pages for row in page.context["rows"]] == posts[::-1]
     assert [page.context["count"] for page in pages] == [35, 35]
     assert "svm: not hate (0.34)" in pages[0].text
-    monkeypatch.setattr(views, "FEW_POSTS", 32)
+    monkeypatch.setattr(lookups, "FEW_POSTS", 32)
+    monkeypatch.setattr(lookups, "SECONDS_IN_A_PAGE", 60)
     pages = [client.get(url, {"state": "new", "page": page}) for page in (1, 2)]
     assert [row.post for page in pages for row in page.context["rows"]] == posts
     assert [page.context["count"] for page in pages] == [None, 35]
