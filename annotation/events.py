@@ -11,6 +11,8 @@ from django.utils.module_loading import import_string
 
 # project, post_ids: sent inside the transaction that added the posts.
 posts_added = Signal()
+# origin, post_ids: a file, a crawl or the API brought posts that the project had already.
+posts_seen_again = Signal()
 # project, post_ids: sent before posts are deleted for good, for whatever holds their text outside the database.
 posts_erased = Signal()
 # project, fields: the names of the fields whose labels a new scheme version has changed.

@@ -84,6 +84,8 @@ def add_posts(project: Project, posts: Sequence[NewPost], *, origin: str) -> Add
         )
         if added.created:
             events.posts_added.send(Post, project=project, post_ids=added.created)
+        if known := [pk for key, (pk, _) in stored.items() if key not in new]:
+            events.posts_seen_again.send(Post, origin=origin, post_ids=known)
     return added
 
 

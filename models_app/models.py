@@ -64,6 +64,8 @@ class Prediction(models.Model):
         LABELLED = "labelled"
         REFUSED = "refused"
         FAILED = "failed"
+        # A cascade's first step, or an LLM's other answers on the form, ruled the field out.
+        NOT_ASKED = "not_asked"
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="predictions", db_index=False)
     post = models.ForeignKey(Post, models.CASCADE, related_name="predictions", db_index=False)

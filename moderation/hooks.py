@@ -5,6 +5,7 @@ from moderation import feedback
 events.periodic("moderation.screening.start_due_screenings")
 events.on(events.posts_added, "moderation.intake.enlist_if_watching")
 events.on(events.posts_erased, "moderation.log.erase_words")
+events.on(events.posts_erased, "moderation.tallies.uncount")
 events.on(events.active_run_changed, "moderation.thresholds.follow_promotion")
 
 register(LabelSource("moderation", "Moderators’ decisions", feedback.decision_labels))

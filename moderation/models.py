@@ -73,6 +73,9 @@ class Screening(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="screenings")
     score = models.FloatField(null=True)
     flagged = models.BooleanField(null=True)
+    # Where in `ScoreTally` it is counted.
+    day = models.DateField(null=True)
+    run_number = models.BigIntegerField(null=True)
 
     class Meta:
         # Serves `intake.waiting`.

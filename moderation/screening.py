@@ -1,6 +1,5 @@
 """Has the active model check arriving posts, and opens cases for its flags and for a random share of the rest."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from functools import cache
@@ -20,14 +19,16 @@ from annotation.models import Job, Post, Project
 from models_app.models import Prediction, Run
 from models_app.predictions import read_predictions
 from models_app.training.scoring import Scorer, score_pool, unscored
+from moderation import tallies
 from moderation.cases import MODEL, open_cases, store
 from moderation.intake import waiting
-from moderation.models import Case, ScoreTally, Screening, Setup
+from moderation.models import Case, Screening, Setup
 from moderation.scorer.client import warm_scorer
 from moderation.setup import Flagger, flagger, locked, missing_model, threat_model
 
 SCREEN_JOB, BACKLOG_JOB = f"{__name__}.screen_job", f"{__name__}.backlog_job"
 CHUNK = 500
+FINDINGS = ("score", "flagged", "day", "run_number")
 PAUSE_AFTER_FAILURE = timedelta(minutes=10)
 # A request screens its own posts. A job takes only those that were already waiting at the last round.
 waiting_before: set[int] = set()
@@ -58,13 +59,14 @@ def screen(project: Project, post_ids: Sequence[int], scorers: Scorers = warm_sc
     urgent = threats(project, [pk for pk, score in scores.items() if score >= model.threshold], scorers)
     with locked(project) as setup:
         scores = {pk: scores[pk] for pk in due.all() if pk in scores}
+        day = timezone.now().date().isoformat()
         sql.insert_rows(
             Screening,
-            ["post_id", "project_id", "score", "flagged"],
-            [(pk, project.pk, score, score >= model.threshold) for pk, score in scores.items()],
-            "ON CONFLICT (post_id) DO UPDATE SET score = excluded.score, flagged = excluded.flagged",
+            ["post_id", "project_id", *FINDINGS],
+            [(pk, project.pk, score, score >= model.threshold, day, model.run.pk) for pk, score in scores.items()],
+            f"ON CONFLICT (post_id) DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in FINDINGS)}",
         )
-        tally(project, model, list(scores.values()))
+        tallies.count(project, list(scores))
         drawn = {pk: s for pk, s in scores.items() if s >= model.threshold or is_drawn(project, pk, setup.audit_share)}
         raise_cases(project, setup, model, drawn, urgent)
 
@@ -89,19 +91,6 @@ def raise_cases(project: Project, setup: Setup, model: Flagger, scores: dict[int
     for case in known.values():
         store(case)
     open_cases(project, setup, new, MODEL)
-
-
-def tally(project: Project, model: Flagger, scores: list[float]) -> None:
-    posts = Counter(min(int(10 * score), 9) for score in scores)
-    flagged = Counter(min(int(10 * score), 9) for score in scores if score >= model.threshold)
-    day, table = timezone.now().date().isoformat(), ScoreTally._meta.db_table
-    sql.insert_rows(
-        ScoreTally,
-        ["project_id", "day", "run_number", "tenth", "posts", "flagged"],
-        [(project.pk, day, model.run.pk, tenth, count, flagged[tenth]) for tenth, count in posts.items()],
-        "ON CONFLICT (project_id, day, run_number, tenth) DO UPDATE"
-        f" SET posts = {table}.posts + excluded.posts, flagged = {table}.flagged + excluded.flagged",
-    )
 
 
 def start_due_screenings() -> None:

@@ -23,7 +23,7 @@ from annotation.predictions import store
 ANY = [("", "Any")]
 MAIN_FILTERS = ("q", "domain", "split", "state", "label")
 SPECIAL_LABELS = {"any": "any label", "none": "no label", "tie": "tied"}
-NO_PREDICTION = {"refused": "refused", "failed": "failed"}
+NO_PREDICTION = {"refused": "refused", "failed": "failed", "not_asked": "not asked"}
 
 
 class Select(forms.Select):

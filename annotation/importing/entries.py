@@ -218,7 +218,7 @@ class EntryReader:
         label = self._cell("label", self.plan.readers[field.name].read)
         run, outcome = self._cell("run", read_name), self._cell("outcome", str.strip)
         if label is None or label in NON_ANSWERS:
-            return Forecast(run, field.name, None, outcome=REFUSED if outcome == REFUSED else FAILED)
+            return Forecast(run, field.name, None, outcome=outcome if outcome in (REFUSED, "not_asked") else FAILED)
         probabilities = self._cell("probabilities", partial(_json, list))
         if probabilities and [type(p) in (int, float) for p in probabilities] != [True] * len(field.codes):
             raise CellError(f"{field.name} needs {len(field.codes)} probabilities")

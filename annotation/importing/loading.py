@@ -13,6 +13,7 @@ from annotation.core.progress import Reporter
 from annotation.importing.entries import Entry, same_text_key
 from annotation.importing.erasing import erased_authors
 from annotation.importing.models import Import
+from annotation.importing.sightings import note_sightings
 from annotation.importing.staging import Stage
 from annotation.importing.storing import LabelStore, add_metadata
 from annotation.posts import NewPost, add_posts, post_count, pseudonym, stored_posts
@@ -99,6 +100,7 @@ class Loader:
             self.counts.update(created=len(fresh), leaks=added.leaks)
         else:
             stored = self._stored(entries)
+            note_sightings(self.record.origin, [pk for pk, _ in stored])
         self.post_ids.extend(pk for pk, _ in stored)
         self.counts["described"] += add_metadata(self.record, [pair for pair in stored if pair[0] not in fresh])
         if self.stage.plan.mapping.labels:

@@ -7,6 +7,8 @@ from django.urls import reverse
 from annotation.models import Annotator, Job, Post, Project
 from annotation.storage import project_folder
 
+ORIGIN_PREFIX = "import:"
+
 
 def upload_name(record: "Import", file_name: str) -> str:
     return f"{project_folder(record.project_id)}/uploads/{uuid4().hex}"
@@ -47,7 +49,7 @@ class Import(models.Model):
 
     @property
     def origin(self) -> str:
-        return f"import:{self.pk}"
+        return f"{ORIGIN_PREFIX}{self.pk}"
 
     def move(self, to: str, *sources: str) -> bool:
         """Changes the state only from one of `sources`, so that of two who try at once only one succeeds."""
@@ -64,6 +66,8 @@ class Change(models.Model):
         ANNOTATION = "annotation"
         SKIP = "skip"
         METADATA = "metadata"
+        # It gave labels that the post had already, and so relies on the import that brought them.
+        REPEAT = "repeat"
 
     source = models.ForeignKey(Import, models.CASCADE, related_name="changes")
     post = models.ForeignKey(Post, models.CASCADE, related_name="import_changes")
@@ -72,6 +76,16 @@ class Change(models.Model):
     round = models.PositiveSmallIntegerField(default=1)
     # The changed row's columns as they were; NULL where the import made the row.
     before = models.JSONField(null=True)
+
+
+class Sighting(models.Model):
+    """Another file, a crawl or the API brought an imported post too, so the post outlives the undoing of its import."""
+
+    post = models.ForeignKey(Post, models.CASCADE, related_name="sightings", db_index=False)
+    origin = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["post", "origin"], name="sighted_once")]
 
 
 class ErasedAuthor(models.Model):

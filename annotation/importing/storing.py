@@ -41,6 +41,8 @@ class Differences:
     added: list[tuple[int, Judgement]] = field(default_factory=list)
     revised: list[tuple[int, Judgement, StoredAnnotation]] = field(default_factory=list)
     skips: set[tuple[int, str]] = field(default_factory=set)
+    # Posts of which the file gives a label that is stored already.
+    repeated: set[int] = field(default_factory=set)
 
 
 def _select(columns: str, table: str, post_ids: Iterable[int]) -> list[tuple[Any, ...]]:
@@ -89,6 +91,8 @@ class LabelStore:
         for pk, entry in entries:
             if entry.gold and (merged := self._merged(entry, "the gold label", gold.get(pk), entry.gold)):
                 found.gold[pk] = gold.get(pk), merged
+            elif entry.gold:
+                found.repeated.add(pk)
             for judgement in entry.judgements:
                 person = self.raters.find(judgement.person)
                 if judgement.answers == {}:
@@ -98,6 +102,8 @@ class LabelStore:
                     found.added.append((pk, judgement))
                 elif revised := self._revised(entry, judgement, stored):
                     found.revised.append((pk, revised, stored))
+                else:
+                    found.repeated.add(pk)
         return found
 
     def _merged(self, entry: Entry, what: str, stored: Answers | None, given: Answers) -> Answers | None:
@@ -190,9 +196,10 @@ class LabelStore:
         )
 
     def _log_changes(self, found: Differences, fresh: set[int]) -> None:
-        """New annotations need no entry, since each names its origin; nor does anything on a post that is new."""
+        """New annotations need no entry, since each names its origin; nor does the gold label of a post that is new."""
         person = self.raters.get
         changes = [
+            *((pk, Change.Kind.REPEAT, None, 1, None) for pk in found.repeated),
             *((pk, Change.Kind.GOLD, None, 1, was and {"answers": was}) for pk, (was, _) in found.gold.items()),
             *((pk, Change.Kind.SKIP, person(name), 1, None) for pk, name in found.skips),
             *(
@@ -206,6 +213,6 @@ class LabelStore:
             [
                 (self.record.pk, pk, kind.value, *who, sql.as_json(was))
                 for pk, kind, *who, was in changes
-                if pk not in fresh
+                if pk not in fresh or kind == Change.Kind.SKIP
             ],
         )

@@ -11,7 +11,8 @@ from annotation import predictions, sql
 from annotation.core.chunks import chunked
 from annotation.core.errors import UserError
 from annotation.core.progress import Reporter
-from annotation.importing.models import Change, Import
+from annotation.importing.models import Change, Import, Sighting
+from annotation.importing.sightings import pass_on
 from annotation.jobs.services import fail_silent_jobs, start_job
 from annotation.labels import refresh_labels
 from annotation.models import Adjudication, Annotation, Gold, Job, Post, Revision, Skip
@@ -23,10 +24,12 @@ State = Import.State
 MODERATED = Q(cases__entries__kind__in=["reported", "decided", "escalated"])
 
 
-def _judged_by_others(record: Import) -> Q:
+def _needed_by_others(record: Import) -> Q:
+    sighted = Sighting.objects.filter(post=OuterRef("pk"))
+    adjudicated = Adjudication.objects.filter(post=OuterRef("pk"))
     others = Annotation.objects.filter(post=OuterRef("pk")).exclude(origin=record.origin)
     moderated = Post.objects.filter(MODERATED, pk=OuterRef("pk"))
-    return Q(Exists(others)) | Q(Exists(Adjudication.objects.filter(post=OuterRef("pk")))) | Q(Exists(moderated))
+    return Q(Exists(sighted)) | Q(Exists(others)) | Q(Exists(adjudicated)) | Q(Exists(moderated))
 
 
 def _own_posts(record: Import) -> QuerySet[Post]:
@@ -36,13 +39,13 @@ def _own_posts(record: Import) -> QuerySet[Post]:
 def obstacle(record: Import) -> str:
     """Why the import cannot be undone; empty if it can."""
     project, origin = record.project, record.origin
-    later = Change.objects.filter(source__project=project, source__gt=record.pk)
+    others = Change.objects.filter(source__project=project).exclude(source=record)
+    its_changes = record.changes.exclude(kind=Change.Kind.REPEAT)
     its_votes = project.annotations.filter(origin=origin)
-    built_on = later.filter(
-        Q(post__origin=origin) | Q(post__in=record.changes.values("post")) | Q(post__in=its_votes.values("post"))
-    )
+    changed = Q(post__in=its_changes.values("post")) | Q(post__in=its_votes.values("post"))
+    built_on = others.filter(Q(post__origin=origin) | (changed & Q(source__gt=record.pk)))
     if change := built_on.select_related("source").first():
-        return f"The later import of “{change.source}” added to the same posts. Undo that one first."
+        return f"The later import of “{change.source}” has labels or metadata for the same posts. Undo that one first."
     if moderated := _own_posts(record).filter(MODERATED).values("pk").distinct().count():
         return f"{moderated:,} of its posts {'has' if moderated == 1 else 'have'} been reported or moderated since."
     annotated = project.annotations.filter(post__origin=origin).exclude(origin=origin).values("post_id")
@@ -108,12 +111,14 @@ def take_turn(record: Import, reporter: Reporter) -> None:
 
 
 def revert(record: Import, reporter: Reporter) -> None:
-    """Removes what the import added. A post that somebody has just judged stays."""
+    """Removes what the import added. A post stays if another source holds it, or somebody has just judged it."""
     project = record.project
     predictions.store().delete_imported_runs(project, record.origin)
+    Sighting.objects.filter(origin=record.origin).delete()
     post_ids = list(_own_posts(record).values_list("pk", flat=True))
     reporter.progress(0, 2, f"Removing {len(post_ids):,} posts")
-    delete_posts(project, post_ids, keep=_judged_by_others(record))
+    delete_posts(project, post_ids, keep=_needed_by_others(record))
+    _remove_own_gold(record)
     reporter.progress(1, 2, "Removing its labels from other posts")
     own = project.annotations.filter(origin=record.origin)
     for ids in chunked(list(own.values_list("pk", flat=True)), 500):
@@ -126,13 +131,27 @@ def revert(record: Import, reporter: Reporter) -> None:
     while changes := list(record.changes.order_by("-pk")[:500]):
         with transaction.atomic():
             _restore(record, changes)
+    pass_on(_own_posts(record))
     # Raters from files who are left with nothing.
     project.annotators.filter(user=None, annotations=None, skips=None, slots=None, batches=None).delete()
+
+
+def _remove_own_gold(record: Import) -> None:
+    """From those of its posts that stay, unless another file has labelled them meanwhile."""
+    relied_on = Change.objects.filter(post=OuterRef("pk"), kind__in=[Change.Kind.GOLD, Change.Kind.REPEAT])
+    staying = _own_posts(record).filter(~Exists(relied_on.exclude(source=record)), gold__isnull=False)
+    for ids in chunked(list(staying.values_list("pk", flat=True)), 500):
+        with transaction.atomic():
+            Gold.objects.filter(post__in=ids).delete()
+            requeue(record.project, ids)
+            refresh_labels(record.project, ids)
 
 
 def _restore(record: Import, changes: list[Change]) -> None:
     made_gold = []
     for change in changes:
+        if change.kind == Change.Kind.REPEAT:
+            continue
         if change.kind == Change.Kind.SKIP:
             Skip.objects.filter(post=change.post_id, annotator=change.annotator_id).delete()
         elif change.before is None:

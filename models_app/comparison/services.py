@@ -29,6 +29,7 @@ REASONS = {
     sheets.REFUSED: "“{}” refused, or gave no readable label",
     sheets.FAILED: "The call to “{}” failed",
     sheets.NOT_A_CLASS: "The answer of “{}” is no option of this field",
+    sheets.RULED_OUT: "The other answers of “{}” rule the field out",
 }
 
 

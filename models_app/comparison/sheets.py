@@ -17,8 +17,12 @@ from models_app.judging.evidence import given_code, unseen_rows
 from models_app.models import Prediction, Run
 
 # An answer is an option code, or one of these.
-SEEN, UNSCORED, REFUSED, FAILED, NOT_A_CLASS = -1, -2, -3, -4, -5
-WITHOUT_LABEL: dict[str | None, int] = {None: UNSCORED, Prediction.Outcome.REFUSED: REFUSED}
+SEEN, UNSCORED, REFUSED, FAILED, NOT_A_CLASS, RULED_OUT = -1, -2, -3, -4, -5, -6
+WITHOUT_LABEL: dict[str | None, int] = {
+    None: UNSCORED,
+    Prediction.Outcome.REFUSED: REFUSED,
+    Prediction.Outcome.NOT_ASKED: RULED_OUT,
+}
 ROW = np.dtype([("post", "<i8"), ("thread", "<i8"), ("answer", "<i2"), ("out_of_fold", "?")])
 WORTH_STORING = 500
 

@@ -32,6 +32,7 @@ LEFT_OUT = {
     "unscored": "it has not scored them",
     "refused": "it refused them",
     "failed": "it gave no usable answer",
+    GATED_OUT: "its other answers rule the field out",
 }
 
 
@@ -187,7 +188,8 @@ def class_scores(run: Run, probabilities: str | None, score: float | None) -> li
 
 def given_code(run: Run, label: int | None, probabilities: str | None, score: float | None, outcome: str) -> int | None:
     """The run's answer on a post where the field is asked. For a cascade, that is its second stage's."""
-    return run.classes[np.argmax(class_scores(run, probabilities, score))] if outcome == GATED_OUT else label
+    scores = class_scores(run, probabilities, score) if outcome == GATED_OUT else []
+    return run.classes[np.argmax(scores)] if scores else label
 
 
 def unseen_rows(run: Run, post_ids: Sequence[int], copies: Sequence[int | None]) -> np.ndarray:

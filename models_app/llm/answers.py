@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, Q, QuerySet, Sum
 
 from annotation.core.chunks import chunked
 from annotation.core.progress import Reporter
@@ -12,8 +12,8 @@ from annotation.models import Post, Project
 from annotation.posts import storable
 from annotation.predictions import Predicted
 from models_app.llm.core.messages import Prices, Question, Reply
-from models_app.llm.core.task import FAILED, LABELLED, Task
-from models_app.llm.models import Labelling, LlmAnswer
+from models_app.llm.core.task import FAILED, LABELLED, UNASKED, Task
+from models_app.llm.models import Labelling, LlmAnswer, SentBatch
 from models_app.models import Prediction, Run
 from models_app.predictions import publish, save_predictions
 
@@ -24,6 +24,12 @@ def cached_replies(project: Project, keys: Sequence[str]) -> dict[str, Reply]:
     # Filtering on the project here, not in SQL, keeps the planner on the index of keys.
     rows = LlmAnswer.objects.filter(key__in=keys).values_list("key", "reply", "labelling__project_id")
     return {key: Reply(**reply) for key, reply, owner in rows if owner == project.pk and not reply["error"]}
+
+
+def batches_of_others(labelling: Labelling) -> QuerySet[SentBatch]:
+    """What the project's other runs have sent to the same model: paid for, but not in the cache yet."""
+    alike = labelling.project.labellings.filter(base_url=labelling.base_url, model=labelling.model)
+    return SentBatch.objects.filter(labelling__in=alike.exclude(pk=labelling.pk))
 
 
 class Ledger:
@@ -94,7 +100,9 @@ def usage(labelling: Labelling) -> dict[str, float]:
 
 
 def coarse(outcome: str) -> str:
-    """To the rest of the product, a reply that holds no label is a refusal, whatever the reason."""
+    """To the rest of the product, a reply that neither labels nor rules the field out is a refusal."""
+    if outcome == UNASKED:
+        return Prediction.Outcome.NOT_ASKED.value
     return outcome if outcome in (LABELLED, FAILED) else Prediction.Outcome.REFUSED.value
 
 

@@ -1,11 +1,12 @@
 """Sends a labelling's questions as batches and collects the replies. Every step is on record before the next."""
 
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from annotation.core.chunks import chunked
 from annotation.core.errors import UserError
-from models_app.llm.answers import Ledger
+from models_app.llm.answers import Ledger, batches_of_others
 from models_app.llm.core import batches
 from models_app.llm.core.client import Client, Transient, Unreachable
 from models_app.llm.core.messages import Question
@@ -75,3 +76,32 @@ def collect(client: Client, ledger: Ledger) -> bool:
             if unanswered:
                 raise batches.why_unfinished(client, batch)
     return not labelling.batches.exists()
+
+
+def awaited_elsewhere(client: Client, ledger: Ledger, post_ids: Sequence[int]) -> set[int]:
+    """Those of the posts that another run's batch is still to answer. What an ended one has answered is stored.
+
+    That run may have been stopped, so this one reads the batch itself. It leaves the clearing away to that run.
+    """
+    if not (others := list(batches_of_others(ledger.labelling))):
+        return set()
+    deque(ledger.questions(post_ids), maxlen=0)
+    awaited: set[int] = set()
+    for sent in others:
+        if sent.posts.keys() & ledger.waiting.keys() and not read_anothers(client, ledger, sent):
+            awaited.update(pk for key in sent.posts for pk in ledger.waiting.get(key, []))
+    ledger.waiting.clear()
+    return awaited
+
+
+def read_anothers(client: Client, ledger: Ledger, sent: SentBatch) -> bool:
+    """Whether the batch has ended and its replies are stored."""
+    try:
+        if batch := batches.ended(client, start(client, sent)):
+            ledger.record(((key, reply) for key, reply in batches.replies(client, batch) if not reply.error), None)
+        return batch is not None
+    except UserError as error:
+        # Its own run may have collected it and removed its files just now. The next check then finds the cache.
+        if isinstance(error, Transient | Unreachable) or not SentBatch.objects.filter(pk=sent.pk).exists():
+            return False
+        raise

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import timedelta
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from django.db.models import F
@@ -25,6 +25,7 @@ from models_app.llm.models import Labelling
 from models_app.llm.planning import HANDLER, estimate
 from models_app.llm.prompts import check_examples, task_of
 from models_app.llm.selection import Selection
+from models_app.models import Prediction
 
 FIRST_POLL, LONGEST_POLL = 1.0, 60.0
 CHECK_AGAIN_AFTER = timedelta(minutes=2)
@@ -88,17 +89,20 @@ class Work:
             return False
         if not (labelling.run or labelling.is_trial):
             raise UserError("The run has been deleted. Its batches’ replies are kept, and a new run gets them free.")
+        awaited = batching.awaited_elsewhere(self.client, self.ledger, list(chain(*self.unanswered())))
         fresh, failed = self.unanswered()
+        if awaited:  # failed calls wait too, or every check would repeat them
+            fresh, failed = [pk for pk in fresh if pk not in awaited], []
         runner = Runner(self.client, labelling.model, labelling.limits, usage(labelling)["cost"])
         if labelling.use_batches:
             questions = self.ledger.questions(fresh + failed)
             # One live call finds what the model rejects, which a batch would only tell tomorrow.
             self.ask(runner, islice(questions, 1))
-            return not batching.send(self.ledger, runner, questions)
+            return not batching.send(self.ledger, runner, questions) and not awaited
         self.ask(runner, self.ledger.questions(fresh))
         with suppress(KeepsFailing):  # posts that fail again and again must not keep the rest from being published
             self.ask(runner, self.ledger.questions(failed))
-        return True
+        return not awaited
 
     def ask(self, runner: Runner, questions: Iterable[tuple[str, Question]]) -> None:
         for replies in runner.replies(questions):
@@ -123,7 +127,7 @@ def finish(labelling: Labelling, work: Work) -> dict[str, Any]:
     spent = usage(labelling)
     return {
         "run": run and run.name,
-        **{outcome: counts[outcome] for outcome in (LABELLED, "refused", FAILED)},
+        **{outcome: counts[outcome] for outcome in Prediction.Outcome.values},
         "outcomes": dict(outcomes),
         **spent,
         "cost": None if labelling.input_price is None else spent["cost"],

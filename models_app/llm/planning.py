@@ -11,7 +11,7 @@ from django.utils import timezone
 from annotation.core.errors import UserError
 from annotation.jobs.services import enqueue, start_job
 from annotation.models import Job, Project
-from models_app.llm.answers import cached_replies
+from models_app.llm.answers import batches_of_others, cached_replies
 from models_app.llm.core.messages import Limits
 from models_app.llm.core.task import FAILED
 from models_app.llm.endpoints import endpoint_for
@@ -85,7 +85,7 @@ class Estimate:
 
     def __str__(self) -> str:
         cost = "" if self.cost is None else f", which cost about {self.cost:,.{2 if self.cost >= 0.1 else 4}f}"
-        known = f" The other {self.posts - self.to_send:,} have a reply already." if self.to_send < self.posts else ""
+        known = f" The other {self.posts - self.to_send:,} were asked before." if self.to_send < self.posts else ""
         return (
             f"Up to {self.to_send:,} posts go to {self.host}: about {self.input_tokens:,} input and "
             f"{self.output_tokens:,} output tokens{cost}.{known}"
@@ -128,7 +128,8 @@ def estimate(labelling: Labelling) -> Estimate:
     sample = [task.question(text) for text in posts.values_list("text", flat=True)[:SAMPLED_POSTS]]
     keys = [question.key(labelling.base_url, labelling.model) for question in sample]
     cached, total = cached_replies(project, keys), selection.count(project, labelling.field)
-    known = sum(key in cached for key in keys)
+    sent = {key for posts in batches_of_others(labelling).values_list("posts", flat=True) for key in posts}
+    known = sum(key in cached or key in sent for key in keys)
     if labelling.pk and total > len(sample):
         known = max(known, labelling.answers.exclude(outcome=FAILED).filter(post__in=posts.values("pk")).count())
     to_send, prices = total - known, labelling.limits.prices

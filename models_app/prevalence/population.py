@@ -13,8 +13,6 @@ from annotation.core.scheme import Field, Scheme
 from annotation.core.splits import TEST
 from annotation.labels import gather
 from annotation.models import Project
-from models_app.llm.core.task import UNASKED
-from models_app.llm.models import LlmAnswer
 from models_app.models import Run
 from models_app.training.scoring import GATED_OUT
 
@@ -80,11 +78,7 @@ def read_population(run: Run, domain: str | None) -> Population:
     numbers = {name: Numbering() for name in ("domain", "subforum", "month")}
     parts = [as_arrays(run, field, rows, numbers) for rows in post_rows(run, domain)]
     columns: list[Any] = [np.concatenate(column) for column in zip(*parts, strict=True)]
-    population = Population(*columns + [{name: list(numbering) for name, numbering in numbers.items()}])
-    # An LLM whose form rules the field out has answered, so the post belongs in the raw count's denominator.
-    ruled_out = LlmAnswer.objects.filter(labelling__run=run, outcome=UNASKED).values_list("post_id", flat=True)
-    population.predicted[population.mask(ruled_out)] = NO_OPTION
-    return population
+    return Population(*columns + [{name: list(numbering) for name, numbering in numbers.items()}])
 
 
 def post_rows(run: Run, domain: str | None) -> Iterator[list[tuple[Any, ...]]]:

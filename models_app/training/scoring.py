@@ -25,8 +25,7 @@ from models_app.training.labelled import with_label
 from models_app.training.models import Shard, Training
 from models_app.training.plan import Plan
 
-# A cascade's first step found nothing, so the post has no target.
-GATED_OUT = "not_asked"
+GATED_OUT = Prediction.Outcome.NOT_ASKED.value
 QUEUE = "training"
 CHUNK = 1000
 SHARD_POSTS = 10_000

@@ -12,7 +12,7 @@ from annotation.importing.models import Import
 from annotation.jobs.running import Cancelled
 from annotation.models import Job, Skip
 from annotation.people.services import add_member
-from annotation.posts import NewPost, post_count
+from annotation.posts import NewPost, add_posts, post_count
 from moderation.cases import report_post
 from tests.files_support import judgements, labels
 from tests.queue.support import give, take, work
@@ -52,6 +52,31 @@ def test_imported_votes_fill_slots_and_undoing_frees_them(project, load, run_job
     undoing.start_undo(project.imports.latest("pk"))
     run_jobs()
     assert len(work(project, kim)) == 4
+
+
+def test_posts_that_a_later_file_or_crawl_holds_too_stay_without_the_undone_labels(project, load, run_jobs):
+    load(project, CONTENT.replace("1,post 1,1,0", "1,post 1,1,skip"), *LABELLED)
+    load(project, "id,text\n1,post 1\n2,post 2\n")
+    add_posts(project, [NewPost("2", "post 2"), NewPost("3", "post 3")], origin="crawl:1")
+    load(project, "id,score\n4,0.5\n", "--prediction", "later=score")
+    first, second, _ = project.imports.order_by("pk")
+    for record, staying in ((first, "1234"), (second, "234")):
+        undoing.start_undo(record)
+        run_jobs()
+        assert state(project) == ([(name, {}) for name in staying], {}, {}, (1, 0, 0, len(staying)))
+
+
+def test_an_undone_file_no_longer_holds_an_earlier_files_posts(project, load, run_jobs):
+    for _ in range(2):
+        load(project, CONTENT, *LABELLED[:4])
+    first, second = project.imports.order_by("pk")
+    before = state(project)
+    with pytest.raises(UserError, match="Undo that one first"):
+        undoing.start_undo(first)
+    for record, expected in ((second, before), (first, ([], {}, {}, (0, 0, 0, 0)))):
+        undoing.start_undo(record)
+        run_jobs()
+        assert state(project) == expected
 
 
 def test_no_undo_once_somebody_has_annotated(project, load):

@@ -3,10 +3,13 @@ import sys
 import threading
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from annotation.core.errors import UserError
 from annotation.posts import NewPost, delete_posts
+from models_app.comparison.sheets import RULED_OUT, sheet
+from models_app.judging.evidence import Scope, judge
 from models_app.llm import labelling
 from models_app.llm.core import batches
 from models_app.llm.models import LlmAnswer, SentBatch
@@ -188,6 +191,18 @@ def test_a_targets_raw_count_is_of_all_posts_including_those_without_a_target(db
     add(project, ["They are vermin", "Nice day", "Fine weather", "Good game"])
     ask(project, "--mode=form", "--field=target", "--name=targets")
     assert command("prevalence", project.name, "targets")["options"]["12"]["counted"] == 0.25
+
+
+def test_a_field_that_the_form_rules_out_is_not_a_refusal(db, server):
+    project = make_project("imsypp")
+    posts = add(project, ["They are vermin", "Nice day"])
+    set_gold(project, dict.fromkeys(posts, {"type": 2, "target": 12}))
+    for name in "ab":
+        result = ask(project, "--mode=form", "--field=target", f"--name={name}")
+    assert counts(result) == (1, 0, 0) and result["not_asked"] == 1
+    run = project.runs.get(name="a")
+    assert judge(run, Scope())[1].left_out == {"not_asked": 1}
+    assert sheet(run, np.array([post.pk for post in posts]))["answer"].tolist() == [12, RULED_OUT]
 
 
 def test_a_trial_takes_twenty_training_posts_and_makes_no_run(project, server):

@@ -93,6 +93,26 @@ def test_the_batches_of_a_deleted_run_are_still_collected_and_not_paid_for_again
     assert (project.runs.get().predictions.count(), len(server.calls + server.batched)) == (5, 5)
 
 
+@pytest.mark.parametrize("first_is_collected", [True, False])
+def test_a_second_run_waits_for_the_posts_in_anothers_batch(project, admin, server, run_jobs, first_is_collected):
+    make_posts(project, 5)
+    server.batch_status = "in_progress"
+    admin.post(address("llm_ask", project), ASK | {"use_batches": "on", "name": "first", "action": "start"})
+    run_jobs()
+    make_posts(project, 1)
+    assert admin.post(address("llm_ask", project), ASK | {"name": "second"}).context["estimate"].to_send == 1
+    admin.post(address("llm_ask", project), ASK | {"name": "second", "action": "start"})
+    run_jobs()
+    assert len(server.calls) == 2 and not project.runs.get(name="second").published
+    server.batch_status = "completed"
+    for name in ("first", "second") if first_is_collected else ("second", "first"):
+        project.labellings.filter(run__name=name).update(next_check=timezone.now())
+        planning.check_on_batches()
+        run_jobs()
+        assert project.runs.get(name=name, published__isnull=False).predictions.count() == 6
+    assert len(server.calls + server.batched) == 6
+
+
 def test_batches_can_be_cancelled(project, admin, server, run_jobs):
     make_posts(project, 5)
     server.batch_status = "in_progress"

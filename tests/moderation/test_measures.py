@@ -12,6 +12,7 @@ from annotation.core.errors import UserError
 from annotation.core.progress import Silent
 from annotation.core.splits import TEST
 from annotation.models import Label
+from annotation.posts import delete_posts
 from models_app.training.lifecycle import promote
 from models_app.training.scoring import Scorer, score_pool
 from moderation import cases, measures
@@ -128,6 +129,20 @@ def test_drift_compares_the_last_week_with_the_days_before(moderated):
     assert measures.drift(moderated).size == "small"
     screened(moderated, [f"{HATEFUL} {n}" for n in range(100)])
     assert measures.drift(moderated).size == "large"
+
+
+def test_posts_that_are_undone_or_erased_leave_the_dashboard(moderated):
+    def figures():
+        drift = measures.drift(moderated)
+        return measures.misses(moderated).unflagged, drift.recent.tolist(), drift.days
+
+    empty, start = figures(), moderated.posts.latest("pk").pk
+    screened(moderated, [HARMLESS, HATEFUL])
+    before, middle = figures(), moderated.posts.latest("pk").pk
+    screened(moderated, [HARMLESS, f"{HARMLESS}!", HATEFUL])
+    for after, expected in ((middle, before), (start, empty)):
+        delete_posts(moderated, moderated.posts.filter(pk__gt=after).values_list("pk", flat=True))
+        assert figures() == expected
 
 
 def test_urgent_words_are_words_and_not_patterns():
