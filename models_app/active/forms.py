@@ -14,7 +14,7 @@ from models_app.models import Run
 
 STRATEGY_CHOICES = [(name, strategy.title) for name, strategy in STRATEGIES.items()]
 # A scheduled run has nobody to name its teacher, its target domain or its word list.
-UNATTENDED_NEEDS = {"download", "unlabelled", "binary"}
+UNATTENDED_NEEDS = {"download", "unlabelled"}
 MAX_SEED_WORDS = 500
 
 

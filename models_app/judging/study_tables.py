@@ -13,7 +13,8 @@ from models_app.judging.models import Study
 from models_app.judging.pages import run_url
 from models_app.judging.sentences import figure_of
 from models_app.judging.studies import LLM, POOLED
-from models_app.judging.tables import INTERVALS, RARE_IN_TEST
+from models_app.judging.tables import INTERVALS
+from models_app.ml.metrics import FEW_POSTS
 from models_app.models import Run
 
 OUTCOMES = ("True negatives", "False positives", "False negatives", "True positives")
@@ -36,13 +37,13 @@ def matrix_verdict(study: Study, data: Json) -> str:
     away: list[float] = []
     for role, row in data["cells"].items():
         for name, cell in zip(shown_domains(study), row, strict=True):
-            if role != POOLED and cell["n"] >= RARE_IN_TEST and (value := figure_of(cell).value) is not None:
+            if role != POOLED and cell["n"] >= FEW_POSTS and (value := figure_of(cell).value) is not None:
                 (home if name == role else away).append(value)
     if not (home and away):
         return "Too few cells have a figure to set models at home against models elsewhere."
     return (
         f"{metric_title(data)} is {min(home):.2f} to {max(home):.2f} on the domain that a model learnt from, and "
-        f"{min(away):.2f} to {max(away):.2f} on the others that have {RARE_IN_TEST} test posts or more."
+        f"{min(away):.2f} to {max(away):.2f} on the others that have {FEW_POSTS} test posts or more."
     )
 
 
@@ -74,7 +75,7 @@ def matrix_chart(study: Study, data: Json) -> Chart:
         "type": "heatmap",
         "x": shown_domains(study),
         "y": list(data["cells"]),
-        "z": [[figure.value if figure.n >= RARE_IN_TEST else None for figure in row] for row in figures],
+        "z": [[figure.value if figure.n >= FEW_POSTS else None for figure in row] for row in figures],
         "text": [[f"{figure}, n = {figure.n:,}" for figure in row] for row in figures],
         "showscale": False,
         "zmin": 0,

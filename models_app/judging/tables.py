@@ -7,11 +7,11 @@ from models_app.judging.evaluation import TITLES, Json
 from models_app.judging.evidence import Scope
 from models_app.judging.pages import run_url
 from models_app.judging.sentences import figure_of, shown_metrics
+from models_app.ml.metrics import FEW_POSTS
 from models_app.models import Run
 
-# With fewer training posts a class is seldom learnt, and with fewer judged ones its figures are noise.
+# With fewer training posts a class is seldom learnt.
 RARE_IN_TRAINING = 30
-RARE_IN_TEST = 10
 UNIT_AXIS = {"range": [-0.02, 1.02], "zeroline": False}
 INTERVALS = "Intervals are 95%, resampled by thread."
 
@@ -68,12 +68,12 @@ def rare_classes(data: Json) -> list[str]:
 
 
 def class_warnings(data: Json) -> list[str]:
-    thin = [each["name"] for each in data["classes"] if each["posts"] < RARE_IN_TEST]
+    thin = [each["name"] for each in data["classes"] if each["posts"] < FEW_POSTS]
     warnings = {
         f"Too rare to learn, with fewer than {RARE_IN_TRAINING} training posts: {{}}. Do not trust or count "
         "predictions of such a class; label more of it.": rare_classes(data),
-        f"Too rare to judge, with fewer than {RARE_IN_TEST} judged posts: {{}}. The intervals of these "
-        "classes, and of macro averages, are too narrow.": thin,
+        f"Too rare to judge, with fewer than {FEW_POSTS} judged posts: {{}}. The figures of these "
+        "classes are rough, and so are macro averages.": thin,
     }
     return [text.format(", ".join(f"“{name}”" for name in names)) for text, names in warnings.items() if names]
 

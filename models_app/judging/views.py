@@ -11,6 +11,7 @@ from models_app.judging import leaderboard, leaderboard_tables, sentences, slice
 from models_app.judging.evaluation import TITLES
 from models_app.judging.evidence import ALL, Scope, home_scope
 from models_app.judging.pages import chosen_scope, report_on, scope_choices
+from models_app.ml.metrics import FEW_POSTS
 from models_app.models import Run
 from models_app.predictions import published
 from models_app.training import explaining
@@ -62,7 +63,7 @@ def by_column(request: ProjectRequest, project: Project, run_id: int) -> HttpRes
     report = report_on(request, "by_column", [run], scope, weight=2, column=column)
     context = {"report": report, "choices": scope_choices(request, scope), "columns": columns, "column": column}
     if report.data and report.data["n"]:
-        worst = min(report.data["rows"], key=lambda row: (row["n"] < tables.RARE_IN_TEST, -row["wrong"] / row["n"]))
+        worst = min(report.data["rows"], key=lambda row: (row["n"] < FEW_POSTS, -row["wrong"] / row["n"]))
         context |= {
             "worst": worst["value"] or "(empty)",
             "worst_accuracy": sentences.figure_of(worst, "accuracy"),

@@ -1,14 +1,16 @@
 """What scores say beyond the predicted class: ranking, thresholds and calibration. NumPy alone."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from annotation.core.bootstrap import Bootstrap, Figure, Floats
-from models_app.ml.metrics import NO_POSTS, ONE_CLASS
+from annotation.core.bootstrap import Bootstrap, Figure, Floats, Ints
+from models_app.ml.metrics import FEW_POSTS, NO_POSTS, ONE_CLASS
 
 TIE_CUTS = 33
+RARE_CLASS = f"No interval: a class has under {FEW_POSTS} posts, with which average precision comes out too high."
 
 
 class Ranking:
@@ -39,20 +41,27 @@ def average_precision(positive: ArrayLike, scores: ArrayLike) -> float:
     return float(Ranking(positive, scores).average_precision(np.ones((1, np.size(scores))))[0])
 
 
-def average_precision_figure(truth: ArrayLike, scores: ArrayLike, bootstrap: Bootstrap) -> Figure:
-    """From (posts, classes) scores: of the positive class, or else the mean over the classes that occur."""
-    labels, table = np.asarray(truth), np.asarray(scores)
-    occurring = np.unique(labels)
-    if len(occurring) < 2:
-        return Figure.undefined(ONE_CLASS if len(labels) else NO_POSTS, len(labels))
-    rankings = [Ranking(labels == index, table[:, index]) for index in ([1] if table.shape[1] == 2 else occurring)]
+def area_under_weights(labels: Ints, scores: Floats) -> Callable[[Floats], Floats]:
+    """Average precision of (posts, classes) scores: of the positive class, or the mean over the classes that occur."""
+    classes = [1] if scores.shape[1] == 2 else np.unique(labels).tolist()
+    rankings = [Ranking(labels == index, scores[:, index]) for index in classes]
 
     def mean(weights: Floats) -> Floats:
         areas = np.ma.masked_invalid([ranking.average_precision(weights) for ranking in rankings])
         return np.ma.filled(areas.mean(axis=0), np.nan)
 
-    draws = np.concatenate([mean(block) for block in bootstrap.row_weights()])
-    return bootstrap.figure(mean(np.ones((1, len(labels))))[0], draws, ONE_CLASS)
+    return mean
+
+
+def average_precision_figure(truth: ArrayLike, scores: ArrayLike, bootstrap: Bootstrap) -> Figure:
+    labels, table = np.asarray(truth), np.asarray(scores)
+    if len(np.unique(labels)) < 2:
+        return Figure.undefined(ONE_CLASS if len(labels) else NO_POSTS, len(labels))
+    area = area_under_weights(labels, table)
+    value = float(area(np.ones((1, len(labels))))[0])
+    if np.unique(labels, return_counts=True)[1].min() < FEW_POSTS:
+        return Figure(value, len(labels), None, RARE_CLASS)
+    return bootstrap.figure(value, np.concatenate([area(block) for block in bootstrap.row_weights()]), ONE_CLASS)
 
 
 def average_precision_tie_range(

@@ -120,8 +120,6 @@ class Estimator:
         title, needs = self.recipe.title, self.recipe.needs
         if self.recipe.uses_labels and len(set(data.train.labels.tolist())) < 2:
             raise UserError(f"{title} needs training posts of at least two classes. Label more posts first.")
-        if "binary" in needs and len(data.classes) != 2:
-            raise UserError(f"{title} needs a field with two options.")
         if "target_domain" in needs and data.target_domain is None:
             raise UserError(f"{title} needs a target domain to move to.")
         if "teacher" in needs and data.base is None:

@@ -4,19 +4,19 @@
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from annotation.core.bootstrap import Bootstrap, Figure, Floats
-
-Ints = NDArray[np.int64]
+from annotation.core.bootstrap import Bootstrap, Figure, Floats, Ints
 
 NO_POSTS = "There are no labelled posts to judge on."
 NO_POSITIVES = "None of the posts belongs to this class."
 NEVER_PREDICTED = "The run never predicts this class."
 ONE_CLASS = "All the posts belong to one class."
+# With fewer judged posts than this, a class's own figures are mostly noise.
+FEW_POSTS = 10
 NOT_BINARY = "The field has more than two classes: see macro-F1."
 
 
@@ -65,15 +65,21 @@ class Metric:
     of_sums: Callable[[Floats], Floats]
     undefined: str
     binary_only: bool = False
+    # For a macro average: the figure of each class that it is the mean of.
+    mean_of: Callable[[Floats], Floats] | None = None
+
+
+def _macro_metric(title: str, per_class: Callable[[Floats], Floats]) -> Metric:
+    return Metric(title, lambda sums: _macro(per_class, sums), ONE_CLASS, mean_of=per_class)
 
 
 METRICS = {
     "f1": Metric("F1", lambda s: class_f1(s)[..., 1], NO_POSITIVES, binary_only=True),
     "precision": Metric("Precision", lambda s: class_precision(s)[..., 1], NEVER_PREDICTED, binary_only=True),
     "recall": Metric("Recall", lambda s: class_recall(s)[..., 1], NO_POSITIVES, binary_only=True),
-    "macro_f1": Metric("Macro-F1", lambda s: _macro(class_f1, s), ONE_CLASS),
-    "macro_precision": Metric("Macro precision", lambda s: _macro(class_precision, s), ONE_CLASS),
-    "macro_recall": Metric("Macro recall", lambda s: _macro(class_recall, s), ONE_CLASS),
+    "macro_f1": _macro_metric("Macro-F1", class_f1),
+    "macro_precision": _macro_metric("Macro precision", class_precision),
+    "macro_recall": _macro_metric("Macro recall", class_recall),
     "weighted_f1": Metric("Weighted F1", lambda s: _weighted(class_f1, s), NO_POSTS),
     "weighted_precision": Metric("Weighted precision", lambda s: _weighted(class_precision, s), NO_POSTS),
     "accuracy": Metric("Accuracy", lambda s: _weighted(class_recall, s), NO_POSTS),
@@ -99,9 +105,30 @@ def figures(truth: ArrayLike, predicted: ArrayLike, classes: int, bootstrap: Boo
     return {
         name: Figure.undefined(NOT_BINARY, bootstrap.n)
         if metric.binary_only and classes > 2
-        else bootstrap.figure(float(metric.of_sums(sums)), metric.of_sums(resampled), metric.undefined)
+        else _figure(metric, sums, resampled, bootstrap)
         for name, metric in METRICS.items()
     }
+
+
+def _figure(metric: Metric, sums: Floats, resampled: Floats, bootstrap: Bootstrap) -> Figure:
+    """A rare class that had no hit, or no mistake, has none in any resample, yet it weighs fully in a macro average.
+
+    So that interval also spans the resamples in which each rare class gets Jeffreys's prior: on average half a hit,
+    half a miss and half a false alarm.
+    """
+    value = float(metric.of_sums(sums))
+    plain = bootstrap.figure(value, metric.of_sums(resampled), metric.undefined)
+    if metric.mean_of is None or plain.ci is None:
+        return plain
+    hits, members, guesses = sums
+    valued = np.isfinite(metric.mean_of(sums))
+    if members[~valued].any():
+        return replace(plain, ci=None, reason="No interval: the run never predicts one of the classes.")
+    rare = valued & (np.min([hits, members - hits, guesses - hits], axis=0) < FEW_POSTS)
+    prior = np.random.default_rng(0).gamma(0.5, size=resampled.shape) * rare
+    prior[:, 1:] += prior[:, :1]
+    low, high = bootstrap.figure(value, metric.of_sums(resampled + prior), metric.undefined).ci or plain.ci
+    return replace(plain, ci=(min(low, plain.ci[0]), max(high, plain.ci[1])))
 
 
 def class_figures(

@@ -13,7 +13,6 @@ Need = Literal[
     "target_domain",  # TrainingData.target_domain is required
     "teacher",  # TrainingData.base is required: any trained run on the same field
     "gate",  # class 0 must stand for "the field was not asked", as for the target of a harmless post
-    "binary",  # only for fields with two options
 ]
 
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}

@@ -9,7 +9,7 @@ import numpy as np
 from annotation.core.bootstrap import Bootstrap, Figure
 from annotation.core.errors import UserError
 from models_app.ml import strategies
-from models_app.ml.curves import Ranking
+from models_app.ml.curves import area_under_weights
 from models_app.ml.strategies_model import Described, fit_quick_model
 
 NO_MODEL = "The labels so far are all of one class, so there is no model to judge."
@@ -85,15 +85,8 @@ def simulate(
     return Outcome(np.array(points), judged)
 
 
-def _qualities(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    classes = [1] if scores.shape[1] == 2 else np.unique(labels).tolist()
-    areas = np.ma.masked_invalid([Ranking(labels == c, scores[:, c]).average_precision(weights) for c in classes])
-    return np.ma.filled(areas.mean(axis=0), np.nan)
-
-
 def ranking_quality(labels: np.ndarray, scores: np.ndarray) -> float:
-    """Average precision of the positive class, or its mean over the classes that occur."""
-    return float(_qualities(labels, scores, np.ones((1, len(labels))))[0])
+    return float(area_under_weights(labels, scores)(np.ones((1, len(labels))))[0])
 
 
 def gain(labels: np.ndarray, pairs: Sequence[tuple[Any, Any]], bootstrap: Bootstrap) -> Figure:
@@ -101,8 +94,10 @@ def gain(labels: np.ndarray, pairs: Sequence[tuple[Any, Any]], bootstrap: Bootst
     if any(scores is None for pair in pairs for scores in pair):
         return Figure.undefined(NO_MODEL, len(labels))
 
+    areas = [(area_under_weights(labels, a), area_under_weights(labels, b)) for a, b in pairs]
+
     def mean_gain(weights: np.ndarray) -> np.ndarray:
-        return np.mean([_qualities(labels, a, weights) - _qualities(labels, b, weights) for a, b in pairs], axis=0)
+        return np.mean([first(weights) - second(weights) for first, second in areas], axis=0)
 
     draws = np.concatenate([mean_gain(block) for block in bootstrap.row_weights()])
     return bootstrap.figure(mean_gain(np.ones((1, len(labels))))[0], draws, NO_MODEL)

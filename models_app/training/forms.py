@@ -37,15 +37,16 @@ def predictable_fields(project: Project, recipe: Recipe | None = None) -> list[F
         field
         for field in sorted(project.scheme.coded_fields, key=lambda field: field.name != main.name)
         if field.type != "multiple" and not field.retired
-        if ("binary" not in needs or len(field.codes) == 2) and ("gate" not in needs or field.when)
+        if "gate" not in needs or field.when
     ]
 
 
 def obstacle(project: Project, recipe: Recipe) -> str | None:
     """Why no way of filling in the form could work in this project."""
+    if not predictable_fields(project):
+        return "A model predicts a single-choice field, and the scheme has none."
     if not predictable_fields(project, recipe):
-        wanted = "that is asked only on a condition, such as a target" if "gate" in recipe.needs else "with two options"
-        return f"This recipe needs a single-choice field {wanted}, and the scheme has none."
+        return "This recipe needs a single-choice field that is asked only on a condition, such as a target."
     if "target_domain" in recipe.needs and len(domains(project)) < 2:
         return "This recipe moves from one domain to another. Import or crawl posts from a second forum first."
     return None

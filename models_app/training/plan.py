@@ -95,8 +95,6 @@ def complete(project: Project, plan: Plan) -> Plan:
 
 def check_field(project: Project, plan: Plan) -> None:
     field, recipe = project.scheme.field(plan.field), plan.method
-    if "binary" in recipe.needs and len(field.codes) != 2:
-        raise UserError(f"{recipe.title} needs a field with two options, and “{field.label}” has {len(field.codes)}.")
     if plan.gated and not field.when:
         raise UserError(
             f"{recipe.title} needs a field that is asked only on a condition, such as the target of a hateful post. "

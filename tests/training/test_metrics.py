@@ -130,3 +130,22 @@ def test_folds_keep_groups_whole_and_spread_the_rare_class(seed, folds):
 def test_too_few_threads_for_the_folds_is_explained():
     with pytest.raises(UserError, match="only 2"):
         grouped_folds([0, 1, 0], ["a", "b", "b"], 3)
+
+
+def test_the_interval_of_macro_f1_covers_the_truth_when_a_class_is_rare():
+    joint = np.array([[0.52, 0.01, 0.08, 0], [0.01, 0.02, 0.01, 0], [0.09, 0.01, 0.24, 0], [0.005, 0, 0.003, 0.002]])
+    true = np.mean(2 * np.diag(joint) / (joint.sum(axis=0) + joint.sum(axis=1)))
+    random, bootstrap = np.random.default_rng(0), Bootstrap(np.arange(500) // 5, resamples=200)
+    samples = (np.divmod(random.choice(16, 500, p=joint.ravel()), 4) for _ in range(150))
+    intervals = [metrics.figures(*drawn, 4, bootstrap)["macro_f1"].ci for drawn in samples]
+    assert np.mean([low <= true <= high for low, high in intervals]) >= 0.93
+
+
+def test_figures_that_a_rare_class_would_bias_say_why_they_have_no_interval():
+    truth, scores = sample(1, 2)
+    truth[:3], scores, bootstrap = 2, np.column_stack([scores, np.zeros(60)]), Bootstrap(np.arange(60))
+    ranking = curves.average_precision_figure(truth, scores, bootstrap)
+    precision = metrics.figures(truth, scores.argmax(axis=1), 3, bootstrap)["macro_precision"]
+    assert (ranking.ci, ranking.reason) == (None, curves.RARE_CLASS)
+    assert precision.ci is None
+    assert "never predicts" in precision.reason

@@ -5,7 +5,10 @@ import pytest
 from annotation import events
 from annotation.core.errors import UserError
 from annotation.posts import NewPost
+from models_app.judging import leaderboard
+from models_app.judging.evidence import Scope
 from models_app.ml.curves import best_threshold
+from models_app.ml.recipes.cascade import Cascade
 from models_app.training import sources
 from models_app.training.artifacts import model_folder
 from models_app.training.record import command_line
@@ -175,3 +178,11 @@ def test_a_student_has_seen_what_its_teacher_saw(project):
     student = train(project, recipe="student", base="teacher", options={"model": ""})
     assert seen(student, "train") == seen(teacher, "train")
     assert student.metrics["test"]["figures"]["f1"]["value"] > 0.9
+
+
+def test_the_leaderboard_judges_a_cascades_second_stage_on_posts_that_its_first_stage_missed(db, monkeypatch):
+    monkeypatch.setattr(Cascade, "_choose_cutoff", lambda *_: 1.0)
+    fill(project := make_project("imsypp"), answers=TARGETS)
+    run = train(project, recipe="cascade", field="target", options={"finder": "ngram", "classifier": "ngram"})
+    (row,) = leaderboard.rank(project, "target", [run], Scope())["rows"]
+    assert row["figures"]["accuracy"]["value"] > 0.9

@@ -75,16 +75,10 @@ class Cascade(Estimator):
         for stage in (self.finder, self.classifier):
             stage.context = self.context
         hate = self.finder.predict_proba(texts, domains)[:, 1]
-        found = np.flatnonzero(hate >= self.cutoff_)
         # Below the cut-off "no hate" must win, and above it a target, so that the top class is the cascade's answer.
-        doubt = 0.5 * hate / max(self.cutoff_, 1e-9)
-        targets = len(self.classes_) - 1
-        probabilities = np.column_stack([1 - doubt, np.repeat(doubt[:, None] / targets, targets, axis=1)])
-        probabilities[found, 0] = 0
-        probabilities[found, 1:] = self.classifier.predict_proba(
-            *([some[row] for row in found] for some in (texts, domains))
-        )
-        return probabilities
+        asked = np.where(hate >= self.cutoff_, 1, (0.5 * hate / max(self.cutoff_, 1e-9)).clip(min=1e-6))[:, None]
+        # The second stage reads every post, as it is also judged alone, on those that the first stage missed too.
+        return np.hstack([1 - asked, asked * self.classifier.predict_proba(texts, domains)])
 
     def count_truncated(self, texts: Sequence[str]) -> int:
         return max(self.finder.count_truncated(texts), self.classifier.count_truncated(texts))
