@@ -11,6 +11,15 @@ def project_folder(project_id: int) -> str:
     return f"projects/{project_id}"
 
 
+def derived_folder(project_id: int) -> str:
+    """For files that can be worked out again. Backups leave them out."""
+    return f"{project_folder(project_id)}/derived"
+
+
+def is_derived(name: str) -> bool:
+    return name.split("/")[2:3] == ["derived"]
+
+
 def stored_files(folder: str = "") -> Iterator[str]:
     with suppress(FileNotFoundError):
         folders, files = default_storage.listdir(folder)

@@ -1,6 +1,7 @@
 """Starts, cancels and retries long work. A handler is `handler(reporter, **params) -> dict`."""
 
 import logging
+from collections import Counter
 from datetime import timedelta
 from typing import Any
 
@@ -69,11 +70,20 @@ def fail_silent_jobs() -> None:
 def resend_waiting() -> None:
     """A task can be lost with Redis or a killed worker. Sending twice is harmless: only one claim succeeds."""
     now = timezone.now()
-    busy = Job.objects.filter(state=Job.State.RUNNING).values("queue")
-    for job in Job.objects.filter(state=Job.State.QUEUED, heartbeat__lt=now - RESEND_AFTER).exclude(queue__in=busy):
+    running = Counter(Job.objects.filter(state=Job.State.RUNNING).values_list("queue", flat=True))
+    idle = Counter(live_workers().values_list("queue", flat=True)) - running
+    for job in Job.objects.filter(state=Job.State.QUEUED, heartbeat__lt=now - RESEND_AFTER, queue__in=list(idle)):
         if Job.objects.filter(pk=job.pk, heartbeat=job.heartbeat).update(heartbeat=now):
             enqueue(job)
 
 
+def live_workers() -> QuerySet[Worker]:
+    return Worker.objects.filter(seen__gte=timezone.now() - SILENCE)
+
+
 def live_queues() -> set[str]:
-    return set(Worker.objects.filter(seen__gte=timezone.now() - SILENCE).values_list("queue", flat=True))
+    return set(live_workers().values_list("queue", flat=True))
+
+
+def forget_dead_workers() -> None:
+    Worker.objects.exclude(pk__in=live_workers()).delete()

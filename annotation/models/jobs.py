@@ -49,11 +49,9 @@ class Job(models.Model):
 
 
 class Worker(models.Model):
-    """The last sign of life from each queue's workers on each host."""
+    """The last sign of life from a worker process."""
 
-    host = models.CharField(max_length=255)
+    # Its host's name and its process id.
+    name = models.CharField(max_length=300, unique=True)
     queue = models.CharField(max_length=20)
     seen = models.DateTimeField()
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["host", "queue"], name="one_worker_row")]

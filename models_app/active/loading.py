@@ -17,6 +17,7 @@ from annotation.models import Post, Project
 from annotation.posts import has_copy_in, trainable
 from annotation.queue.services import unqueued
 from models_app.active import setup
+from models_app.active.embedding import SharedVectors
 from models_app.ml import anchors
 from models_app.ml.strategies import NO_ANSWER, centre_on_threshold
 from models_app.ml.strategies_model import Described, Embedded, from_embeddings, from_ngrams
@@ -117,6 +118,7 @@ def cached_embeddings(
 ) -> list[tuple[Posts, Embedded]] | None:
     """Each group's embedded posts, or None while too few are. It never loads the encoder."""
     embedder, context, groups = setup.embedder_of(project), setup.cache_context(reporter), fitted + judged
+    SharedVectors(project.pk, embedder).fetch()
     probes = [group.texts[:: max(1, len(group) // PROBE)] for group in groups if group]
     if not any(fitted) or any(embedder.cached(probe, context).mean() < READY for probe in probes):
         return None

@@ -16,8 +16,8 @@ from annotation.jobs.services import start_job
 from annotation.models import Job, Project
 from annotation.posts import trainable
 from models_app.active import loading, setup
+from models_app.active.embedding import embed_posts
 from models_app.active.loading import Posts
-from models_app.active.starting import embed_missing
 from models_app.ml import simulation
 from models_app.ml.strategies import STRATEGIES
 from models_app.training.scoring import QUEUE
@@ -108,7 +108,8 @@ def prepare(project: Project, field: Field, trial: Trial, reporter: Reporter) ->
     if min(trial.budget, len(pool)) > MAX_STEPS * trial.step:
         raise UserError(f"A simulation takes {MAX_STEPS} steps at most. Lower the budget or raise the step.")
     if trial.features == "embeddings":
-        embed_missing(project, pool.texts + test.texts, reporter)
+        post_ids = [*pool.ids.tolist(), *test.ids.tolist()]
+        embed_posts(project, setup.embedder_of(project), post_ids, reporter, purpose="simulation")
     (pool, described), (test, judged), features = loading.describe(
         project, field, pool, test, reporter, embeddings=trial.features != "ngrams"
     )

@@ -7,7 +7,6 @@ from django.db.models import QuerySet
 from django.urls import reverse
 
 from annotation.access import RESEARCHERS
-from annotation.core.chunks import chunked
 from annotation.core.errors import UserError
 from annotation.core.progress import Reporter
 from annotation.core.splits import VALIDATION
@@ -16,14 +15,13 @@ from annotation.models import Job, Project
 from annotation.posts import trainable
 from annotation.predictions import Predicted
 from models_app.active import loading, services, setup
-from models_app.ml import anchors
+from models_app.active.embedding import embed_posts
 from models_app.models import Run
 from models_app.predictions import create_run, free_name, publish, save_predictions
 from models_app.training.scoring import CHUNK, QUEUE, Scorer
 
 EMBED_JOB = f"{__name__}.embed_job"
 BORROW_JOB = f"{__name__}.borrow_job"
-EMBED_AT_ONCE = 10_000
 
 
 def start_embedding(project: Project, user: User) -> Job:
@@ -40,18 +38,10 @@ def embed_job(reporter: Reporter, *, project_id: int) -> dict[str, Any]:
         loading.read_labelled(project, field, loading.held_out(project, VALIDATION)),
         loading.read_pool(project, field),
     ]
-    embed_missing(project, [text for group in groups for text in group.texts], reporter)
+    post_ids = [pk for group in groups for pk in group.ids.tolist()]
+    embed_posts(project, setup.embedder_of(project), post_ids, reporter, purpose="pool")
     services.start_ordering(project)
     return {"summary": "The quick model now uses embeddings.", "url": reverse("active", args=[project.pk])}
-
-
-def embed_missing(project: Project, texts: list[str], reporter: Reporter) -> None:
-    embedder, context = setup.embedder_of(project), setup.cache_context(reporter)
-    texts = [*anchors.TEXTS, *texts]
-    missing = [text for text, cached in zip(texts, embedder.cached(texts, context), strict=True) if not cached]
-    for number, some in enumerate(chunked(missing, EMBED_AT_ONCE)):
-        reporter.log(f"{len(missing) - number * EMBED_AT_ONCE:,} posts are left to embed.")
-        embedder.embed(some, context)
 
 
 def borrowable(project: Project, user: User) -> QuerySet[Run]:

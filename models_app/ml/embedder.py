@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -62,6 +63,9 @@ class Embedder:
         counted = cache.count_truncated(texts) if cache else 0
         return counted + (self._encoder.tokenizer.count_truncated(unknown) if unknown else 0)
 
+    def cache_in(self, folder: Path) -> EmbeddingCache:
+        return EmbeddingCache(folder, self._key)
+
     def _compute(self, texts: set[str], context: Context, progress: bool) -> dict[str, np.ndarray]:
         cache = self._cache(context)
         ordered = sorted(texts, key=lambda text: (len(text), text))
@@ -91,4 +95,4 @@ class Embedder:
         return f"{identity(self.model)} {self.max_length} " + " ".join(f"{depth:.2f}" for depth in DEPTHS)
 
     def _cache(self, context: Context) -> EmbeddingCache | None:
-        return EmbeddingCache(context.cache, self._key) if context.cache else None
+        return self.cache_in(context.cache) if context.cache else None

@@ -1,6 +1,7 @@
 """Vectors on disk, keyed by encoder and text. Each encoder has an SQLite file, so processes can share it."""
 
 import hashlib
+import io
 import re
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -9,8 +10,11 @@ from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
+from numpy.lib.npyio import NpzFile
 
 from annotation.core.chunks import chunked
+
+INSERT = "INSERT OR IGNORE INTO vectors VALUES (?, ?, ?)"
 
 
 def _key(text: str) -> int:
@@ -46,7 +50,27 @@ class EmbeddingCache:
     def write(self, texts: Sequence[str], vectors: np.ndarray, truncated: Sequence[bool]) -> None:
         rows = zip(map(_key, texts), truncated, map(np.ndarray.tobytes, vectors.astype(np.float16)), strict=True)
         with self._connect() as database, database:
-            database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?)", rows)
+            database.executemany(INSERT, rows)
+
+    def pack(self, texts: Sequence[str]) -> bytes:
+        """The cached vectors of these texts, as a file that another machine's cache can `unpack`."""
+        vectors, found = self.read(texts)
+        keys, truncated, file = np.array([*map(_key, texts)], np.int64), np.zeros(len(texts), bool), io.BytesIO()
+        truncated[[row for row, cut in self._select("truncated", texts) if cut]] = True
+        np.savez(file, keys=keys[found], truncated=truncated[found], vectors=vectors[found])
+        return file.getvalue()
+
+    def unpack(self, name: str, content: bytes) -> None:
+        """Raises `BadZipFile` for a file that is not whole."""
+        with NpzFile(io.BytesIO(content)) as pack, self._connect() as database, database:
+            blobs = map(np.ndarray.tobytes, pack["vectors"])
+            database.executemany(INSERT, zip(pack["keys"].tolist(), pack["truncated"].tolist(), blobs, strict=True))
+            database.execute("INSERT OR IGNORE INTO packs VALUES (?)", [name])
+
+    def packs(self) -> set[str]:
+        """The names of those that have been unpacked."""
+        with self._connect() as database:
+            return {name for (name,) in database.execute("SELECT name FROM packs")}
 
     def _select(self, column: str, texts: Sequence[str]) -> Iterator[tuple]:
         """(position in texts, value) for each cached text."""
@@ -68,6 +92,7 @@ class EmbeddingCache:
             with FileLock(self.path.with_suffix(".lock")):
                 database.executescript(
                     "PRAGMA page_size = 32768; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-                    "CREATE TABLE IF NOT EXISTS vectors (key INTEGER PRIMARY KEY, truncated INTEGER, vector BLOB)"
+                    "CREATE TABLE IF NOT EXISTS vectors (key INTEGER PRIMARY KEY, truncated INTEGER, vector BLOB);"
+                    "CREATE TABLE IF NOT EXISTS packs (name TEXT PRIMARY KEY)"
                 )
             yield database

@@ -3,7 +3,7 @@ from uuid import uuid4
 from django.conf import settings
 from django.db import models
 
-from annotation.models import Job, Post
+from annotation.models import Post
 from models_app.models import Run
 
 
@@ -27,16 +27,6 @@ class Training(models.Model):
     @property
     def size(self) -> int:
         return sum(self.files.values())
-
-
-class Shard(models.Model):
-    """A range of post ids that one worker scores while `owner` runs."""
-
-    run = models.ForeignKey(Run, models.CASCADE, related_name="shards")
-    owner = models.ForeignKey(Job, models.CASCADE, related_name="+")
-    first = models.BigIntegerField()
-    last = models.BigIntegerField()
-    taken = models.BooleanField(default=False)
 
 
 class Promotion(models.Model):

@@ -1,28 +1,26 @@
 """Applies a run's model to texts, to given posts, and to the whole pool in shards that several workers can take."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from math import ceil
-from typing import Any
 
 import numpy as np
 from django.db import transaction
 from django.db.models import Count, Exists, F, Max, Min, OuterRef, QuerySet
-from django.utils import timezone
 
 from annotation import sql
 from annotation.core.chunks import chunked
 from annotation.core.progress import Reporter
-from annotation.jobs.services import SILENCE, start_job
-from annotation.models import Job, Post, Worker
+from annotation.models import Post
 from annotation.predictions import Predicted
 from models_app.ml.estimator import Estimator
 from models_app.ml.metrics import decide
 from models_app.models import Prediction, Run, SeenLabel
 from models_app.predictions import save_predictions
+from models_app.sharding.services import Doer, Work, lead
 from models_app.training.artifacts import context, load_model
 from models_app.training.labelled import with_label
-from models_app.training.models import Shard, Training
+from models_app.training.models import Training
 from models_app.training.plan import Plan
 
 GATED_OUT = Prediction.Outcome.NOT_ASKED.value
@@ -87,10 +85,12 @@ class Scorer:
             )
         return ids
 
-    def score_shard(self, shard: Shard, going_on: Callable[[], bool]) -> None:
-        posts, first = unscored(self.run, self.run.project.posts.filter(pk__lte=shard.last)), shard.first
-        while going_on() and (ids := self.score_chunk(posts.filter(pk__gte=first).order_by("pk"))):
+    def score_shard(self, id_range: list[int]) -> Iterator[None]:
+        first, last = id_range
+        posts = unscored(self.run, self.run.project.posts.filter(pk__lte=last))
+        while ids := self.score_chunk(posts.filter(pk__gte=first).order_by("pk")):
             first = ids[-1] + 1
+            yield
 
 
 def unscored(run: Run, posts: QuerySet[Post]) -> QuerySet[Post]:
@@ -114,59 +114,20 @@ def score_pool(scorer: Scorer, reporter: Reporter) -> int:
     training = Training.objects.filter(run=run)
     before = training.get().scored
 
-    def report() -> bool:
+    def report(_shards: int) -> None:
         reporter.progress(min(training.get().scored - before, span["posts"]), span["posts"], "Scoring posts")
-        return True
 
     if span["posts"]:
-        share_out(run, span)
-        while shard := take_shard(run):
-            scorer.score_shard(shard, report)
-        # Going down meets the other workers, who go up, and picks up after any that died. So nobody waits.
-        last = span["last"]
-        while report() and (ids := scorer.score_chunk(posts.filter(pk__lte=last).order_by("-pk"))):
-            last = ids[-1] - 1
-    run.shards.all().delete()
+        work = Work(run.project_id, f"Help {run.name} score", f"{__name__}.shard_scorer", [run.pk])
+        lead(work, id_ranges(**span), scorer.score_shard, report)
     training.update(covers_pool=True)
     return int(span["posts"])
 
 
-def share_out(run: Run, span: dict[str, int]) -> None:
-    """Cuts the ids into shards and calls in the other workers, if there are any and it is worth their while."""
-    count = ceil(span["posts"] / SHARD_POSTS)
-    hosts = Worker.objects.filter(queue=QUEUE, seen__gte=timezone.now() - SILENCE).count()
-    helpers = min(count, hosts) - 1
-    if helpers < 1 or run.job is None:
-        return
-    width = ceil((span["last"] - span["first"] + 1) / count)
-    run.shards.all().delete()
-    Shard.objects.bulk_create(
-        Shard(run=run, owner=run.job, first=first, last=first + width - 1)
-        for first in range(span["first"], span["last"] + 1, width)
-    )
-    for _ in range(helpers):
-        start_job(run.project, f"{__name__}.help_job", {"run_id": run.pk}, title=f"Help {run.name} score", queue=QUEUE)
+def id_ranges(first: int, last: int, posts: int) -> list[list[int]]:
+    width = ceil((last - first + 1) / ceil(posts / SHARD_POSTS))
+    return [[start, min(start + width - 1, last)] for start in range(first, last + 1, width)]
 
 
-def open_shards(run_id: int) -> QuerySet[Shard]:
-    return Shard.objects.filter(run_id=run_id, owner__state=Job.State.RUNNING)
-
-
-def take_shard(run: Run) -> Shard | None:
-    while shard := open_shards(run.pk).filter(taken=False).order_by("first").first():
-        if Shard.objects.filter(pk=shard.pk, taken=False).update(taken=True):
-            return shard
-    return None
-
-
-def help_job(reporter: Reporter, *, run_id: int) -> dict[str, Any]:
-    """Takes shards until none is left, or until the job that owns them ends."""
-    if not open_shards(run_id).filter(taken=False).exists():
-        return {"summary": "The other workers had already taken every shard."}
-    run = Run.objects.get(pk=run_id)
-    scorer, taken = Scorer(run), 0
-    while shard := take_shard(run):
-        taken += 1
-        reporter.progress(0, 0, f"Scoring shard {taken}")
-        scorer.score_shard(shard, open_shards(run_id).exists)
-    return {"summary": f"Shards scored: {taken}."}
+def shard_scorer(run_id: int) -> Doer:
+    return Scorer(Run.objects.get(pk=run_id)).score_shard

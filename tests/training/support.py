@@ -1,8 +1,15 @@
 """Projects whose labels a model can learn in a moment."""
 
+from contextlib import nullcontext
+
+from django.utils import timezone
+
+from annotation.core.progress import Silent
+from annotation.models import Job, Worker
 from annotation.posts import NewPost
 from annotation.predictions import Predicted
 from models_app.predictions import import_run
+from models_app.sharding import services as sharding
 from models_app.training.plan import Plan
 from models_app.training.services import train_here
 from tests.ml_support import easy_posts
@@ -41,3 +48,18 @@ def seen(run, role=None):
 
 def ids(project, **filters):
     return set(project.posts.filter(**filters).values_list("pk", flat=True))
+
+
+def one_helper_dies_and_one_works(monkeypatch, elsewhere=nullcontext):
+    """Three workers are up, and both helpers get to the shards before the leader. Returns the second one's results."""
+    Worker.objects.bulk_create(Worker(name=f"host:{n}", queue="training", seen=timezone.now()) for n in range(3))
+    call_helpers, results = sharding.call_helpers, []
+
+    def called(work, shards):
+        call_helpers(work, shards)
+        sharding.take(work.shards)
+        with elsewhere():
+            results.append(sharding.help_job(Silent(), **Job.objects.latest("pk").params))
+
+    monkeypatch.setattr(sharding, "call_helpers", called)
+    return results

@@ -13,16 +13,15 @@ from django.utils import timezone
 
 from annotation import events
 from annotation.core.errors import UserError
-from annotation.core.progress import Silent
 from annotation.jobs.services import SILENCE, fail_silent_jobs, retry_job
-from annotation.models import Job, Worker
+from annotation.models import Job
 from models_app.ml import estimator
 from models_app.ml.registry import load_estimator
 from models_app.predictions import active_run, published
 from models_app.training import artifacts, lifecycle, scoring, services
 from models_app.training.plan import Plan
 from tests.support import make_posts
-from tests.training.support import WORDS, fill, ids, imported, train
+from tests.training.support import WORDS, fill, ids, imported, one_helper_dies_and_one_works, train
 
 
 @pytest.fixture(autouse=True)
@@ -107,18 +106,11 @@ def test_scoring_resumes_where_it_stopped_without_training_again(project, run_jo
 
 def test_workers_share_the_shards_and_a_dead_one_loses_nothing(project, run_jobs, chunks, monkeypatch):
     monkeypatch.setattr(scoring, "SHARD_POSTS", 30)
-    Worker.objects.bulk_create(Worker(host=host, queue="training", seen=timezone.now()) for host in "abc")
-    run, share_out, helped = services.start_training(project, Plan(**WORDS)), scoring.share_out, []
-
-    def with_others(*arguments):
-        share_out(*arguments)
-        scoring.take_shard(run)  # by a worker that then dies
-        helped.append((scoring.help_job(Silent(), run_id=run.pk), run.predictions.count()))
-
-    monkeypatch.setattr(scoring, "share_out", with_others)
+    run = services.start_training(project, Plan(**WORDS))
+    helped = one_helper_dies_and_one_works(monkeypatch)
     run_jobs()
-    assert helped == [({"summary": "Shards scored: 2."}, 60)]
-    assert (sum(chunks), run.predictions.count(), run.shards.count()) == (90, 90, 0)
+    assert helped == [{"summary": "Shards done: 2."}]
+    assert (sum(chunks), run.predictions.count(), project.shards.count()) == (90, 90, 0)
     assert list(project.jobs.values_list("state", flat=True)) == [Job.State.DONE] * 3
 
 

@@ -5,6 +5,7 @@ import sqlite3
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import filterfalse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
@@ -18,7 +19,7 @@ from django.core.files.storage import default_storage
 from annotation.core.errors import UserError
 from annotation.jobs.services import fail_silent_jobs
 from annotation.models import Job, Post, Project
-from annotation.storage import stored_files
+from annotation.storage import is_derived, stored_files
 from workbench.backup.snapshots import bring_up_to_date, load_snapshot, take_snapshot
 
 DATABASE, FILES = "workbench.sqlite3", "files/"
@@ -37,7 +38,7 @@ def write_backup(target: IO[bytes]) -> dict[str, Any]:
         take_snapshot(folder / DATABASE)
         archive.write(folder / DATABASE, DATABASE)
         # A file is stored before any row names it, so all that the snapshot needs is there, unless deleted since.
-        for name in stored_files():
+        for name in filterfalse(is_derived, stored_files()):
             with (
                 suppress(FileNotFoundError),
                 default_storage.open(name) as file,

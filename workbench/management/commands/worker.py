@@ -1,4 +1,5 @@
 import logging
+import os
 import socket
 import threading
 import time
@@ -43,7 +44,8 @@ class Command(WorkbenchCommand):
 
 def keep_house(queue: str) -> None:
     def show_alive() -> None:
-        Worker.objects.update_or_create(host=socket.gethostname(), queue=queue, defaults={"seen": timezone.now()})
+        name = f"{socket.gethostname()}:{os.getpid()}"
+        Worker.objects.update_or_create(name=name, defaults={"queue": queue, "seen": timezone.now()})
 
     chores = [show_alive, *(map(import_string, PERIODIC) if queue == "quick" else [])]
     while True:
