@@ -7,7 +7,8 @@ from annotation.core.errors import UserError
 from annotation.core.splits import SHARES
 from annotation.models import Project
 from annotation.posts import domains
-from models_app.comparison.services import Filters, comparable, default_pair
+from models_app.comparison.lineup import Filters
+from models_app.comparison.services import comparable, default_pair
 from models_app.models import Run
 
 

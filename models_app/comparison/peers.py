@@ -12,7 +12,7 @@ from annotation.display.tables import Cell, Table
 from annotation.labels import votes
 from annotation.models import Project
 from models_app.comparison.core.peers import as_peer
-from models_app.comparison.services import Filters, class_indices
+from models_app.comparison.lineup import Filters, class_indices
 from models_app.comparison.sheets import sheet
 
 Json = dict[str, Any]

@@ -4,8 +4,8 @@ from hashlib import blake2b
 from typing import Any
 
 import numpy as np
-from django.db.models import FilteredRelation, Q, TextField
-from django.db.models.functions import Cast
+from django.db.models import FilteredRelation, Q, QuerySet, TextField
+from django.db.models.functions import Cast, Length
 from numpy.typing import NDArray
 
 from annotation.core.bootstrap import Ints
@@ -31,7 +31,7 @@ Sheet = NDArray[np.void]
 
 def sheet(run: Run, post_ids: Ints) -> Sheet:
     """A row for each of the posts, which come in order of id."""
-    stored = RunSheet.objects.filter(run=run, stamp=run.predictions_changed).values_list("rows", flat=True).first()
+    stored = current(run).values_list("rows", flat=True).first()
     rows = np.frombuffer(stored or b"", ROW)
     missing = post_ids[~np.isin(post_ids, rows["post"])]
     if len(missing):
@@ -43,6 +43,14 @@ def sheet(run: Run, post_ids: Ints) -> Sheet:
             [fresh], update_conflicts=True, unique_fields=["run"], update_fields=["stamp", "rows"]
         )
     return rows if len(rows) == len(post_ids) else rows[np.searchsorted(rows["post"], post_ids)]
+
+
+def current(run: Run) -> QuerySet[RunSheet]:
+    return RunSheet.objects.filter(run=run, stamp=run.predictions_changed)
+
+
+def stored_rows(run: Run) -> int:
+    return (current(run).values_list(Length("rows"), flat=True).first() or 0) // ROW.itemsize
 
 
 def read(run: Run, post_ids: list[int]) -> Sheet:

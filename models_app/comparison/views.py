@@ -10,10 +10,13 @@ from annotation.core.errors import UserError
 from annotation.display.paging import paged
 from annotation.models import Project
 from annotation.sampling.services import summary
+from annotation.stored.lookups import in_time
 from annotation.stored.services import obtain
 from models_app.comparison import causes, exploring, peers, sending, tables
 from models_app.comparison.forms import CompareForm
-from models_app.comparison.services import Comparison, Filters, compare
+from models_app.comparison.lineup import Filters
+from models_app.comparison.obtaining import comparison_for
+from models_app.comparison.services import Comparison
 from models_app.comparison.sheets import SEEN
 from models_app.judging.evidence import plan_of
 from models_app.models import Run
@@ -35,9 +38,16 @@ def with_form(request: ProjectRequest, project: Project) -> dict[str, Any]:
     form = CompareForm(project, request.GET)
     chosen = form.chosen()
     try:
-        return {"form": form, "comparison": chosen and compare(project, *chosen)}
+        comparison, stored = comparison_for(request, *chosen) if chosen else (None, None)
     except UserError as error:
         return {"form": form, "error": error}
+    return {"form": form, "comparison": comparison, "stored": stored}
+
+
+def ready(request: ProjectRequest) -> Comparison:
+    if comparison := comparison_for(request, *asked(request))[0]:
+        return comparison
+    raise UserError("The comparison is being worked out again. Open it, and wait for its figures.")
 
 
 @project_view(RESEARCHERS)
@@ -84,8 +94,10 @@ def as_annotators(request: ProjectRequest, project: Project) -> HttpResponse:
 
 @project_view(RESEARCHERS)
 def posts(request: ProjectRequest, project: Project) -> HttpResponse:
-    comparison, key = compare(project, *asked(request)), request.GET.get("group", "0-0")
-    group, cause = tables.find_group(comparison, key), request.GET.get("cause", "")
+    comparison, stored = comparison_for(request, *asked(request))
+    if not comparison:
+        return render(request, "comparison/base.html", with_form(request, project))
+    group, cause = tables.find_group(comparison, request.GET.get("group", "0-0")), request.GET.get("cause", "")
     listed = exploring.listed(comparison, group, cause)
     page, here = paged(request, listed, PAGE_SIZE), request.get_full_path()
     cards = exploring.cards(comparison, [int(pk) for pk in page.rows])
@@ -97,6 +109,7 @@ def posts(request: ProjectRequest, project: Project) -> HttpResponse:
         return redirect(here)
     context = {
         "comparison": comparison,
+        "report": stored,
         "group": group,
         "total": len(listed),
         "cause": cause,
@@ -111,7 +124,7 @@ def posts(request: ProjectRequest, project: Project) -> HttpResponse:
 
 @project_view(RESEARCHERS)
 def words(request: ProjectRequest, project: Project) -> HttpResponse:
-    comparison = compare(project, *asked(request))
+    comparison = ready(request)
     group = tables.find_group(comparison, request.GET.get("group", "0-0"))
     return render(request, "comparison/_words.html", {"words": exploring.words_table(comparison, group)})
 
@@ -133,15 +146,18 @@ def tag(request: ProjectRequest, project: Project, post_id: int) -> HttpResponse
 @project_view(RESEARCHERS)
 @require_POST
 def queue(request: ProjectRequest, project: Project) -> HttpResponse:
-    comparison = compare(project, *asked(request))
-    messages.success(request, summary(sending.queue_disagreements(comparison, request.user)))
+    comparison = ready(request)
+    post_ids = in_time(project, lambda: sending.disagreements(comparison.a, comparison.b, comparison.filters))
+    if post_ids is None:
+        return redirect(sending.start_queueing(comparison, request.user))
+    messages.success(request, summary(sending.queue_disagreements(comparison.a, comparison.b, post_ids, request.user)))
     return redirect(comparison.url())
 
 
 @project_view(RESEARCHERS)
 @require_POST
 def refer(request: ProjectRequest, project: Project) -> HttpResponse:
-    comparison = compare(project, *asked(request))
+    comparison = ready(request)
     sent = sending.refer_label_errors(comparison)
     if not sent:
         raise UserError("No likely label error is left to send. Test posts, and posts already decided, are never sent.")

@@ -5,7 +5,8 @@ from annotation.core.splits import TEST
 from annotation.display.charts import Chart
 from annotation.display.tables import Cell, Table
 from models_app.comparison import tables as three_way
-from models_app.comparison.services import Filters, compare
+from models_app.comparison.lineup import Filters
+from models_app.comparison.services import compare
 from models_app.judging import sentences
 from models_app.judging.evaluation import TITLES, Json
 from models_app.judging.evidence import Scope

@@ -98,13 +98,17 @@ def value(metric: str, truth: ArrayLike, predicted: ArrayLike, classes: int) -> 
 
 def figures(truth: ArrayLike, predicted: ArrayLike, classes: int, bootstrap: Bootstrap) -> dict[str, Figure]:
     """Every metric of `METRICS` with its interval."""
+    counts = tallies(truth, predicted, classes)
+    return figures_of_sums(counts.sum(axis=0), bootstrap.totals(counts), bootstrap)
+
+
+def figures_of_sums(sums: Floats, resampled: Floats, bootstrap: Bootstrap) -> dict[str, Figure]:
+    """From `tallies` summed over the posts, and over each resample."""
     if not bootstrap.n:
         return dict.fromkeys(METRICS, Figure.undefined(NO_POSTS))
-    counts = tallies(truth, predicted, classes)
-    sums, resampled = counts.sum(axis=0), bootstrap.totals(counts)
     return {
         name: Figure.undefined(NOT_BINARY, bootstrap.n)
-        if metric.binary_only and classes > 2
+        if metric.binary_only and sums.shape[-1] > 2
         else _figure(metric, sums, resampled, bootstrap)
         for name, metric in METRICS.items()
     }

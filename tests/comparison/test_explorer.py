@@ -6,6 +6,7 @@ from django.urls import reverse
 
 from annotation.adjudication.models import Referral
 from annotation.posts import NewPost
+from models_app.comparison import obtaining, views
 from models_app.llm.samples import record_sample_run
 from tests.comparison.support import fill, make_run
 from tests.support import HOSTILE, command, make_posts, make_project, set_gold, vote
@@ -30,6 +31,32 @@ def test_each_of_the_eight_cells_opens_its_own_posts(project, researcher):
         assert {card.post for card in cards} == {
             post for post, case in posts.items() if case == (int(row), int(column))
         }
+
+
+def test_a_large_comparison_comes_from_a_job_and_says_when_it_is_out_of_date(
+    project, researcher, run_jobs, monkeypatch
+):
+    posts, _, _ = fill(project, [[1, 2, 3, 4], [5, 6, 7, 8]])
+    at_once = researcher.get(address("compare", project)).context["comparison"].to_json()
+    monkeypatch.setattr(obtaining, "LABELS_INLINE", 10)
+    for name in ("compare", "compare_posts", "compare_annotators"):
+        assert "in the background" in researcher.get(address(name, project)).text
+    run_jobs()
+    assert researcher.get(address("compare", project)).context["comparison"].to_json() == at_once
+    cards = researcher.get(address("compare_posts", project), {"group": "0-1"}).context["cards"]
+    assert {card.post for card in cards} == {post for post, case in posts.items() if case == (0, 1)}
+    set_gold(project, {make_posts(project, 1)[0]: {"hate": 1}})
+    assert "the data have changed" in researcher.get(address("compare", project)).text
+
+
+def test_a_job_finds_disagreements_that_a_page_cannot_in_time(project, researcher, run_jobs, monkeypatch):
+    monkeypatch.setattr(views, "in_time", lambda project, query: None)
+    differ, alike = make_posts(project, [NewPost(name, name, split="train") for name in ("differ", "alike")])
+    make_run(project, "model", {differ: 1, alike: 0})
+    make_run(project, "llm", {differ: 0, alike: 0})
+    researcher.post(address("queue_disagreements", project))
+    run_jobs()
+    assert [draw.post for draw in project.batches.get().draws.all()] == [differ]
 
 
 def test_the_page_says_what_to_do_with_no_runs_or_a_wrong_choice(project, researcher):

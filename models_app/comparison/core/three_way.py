@@ -53,10 +53,7 @@ class ThreeWay:
     @cached_property
     def figures(self) -> list[dict[str, Figure]]:
         """A's and B's, by metric."""
-        return [
-            {name: self._figure(name, one.of_sums(sums)) for name, one in metrics.METRICS.items()}
-            for sums in self._sums
-        ]
+        return [metrics.figures_of_sums(sums[0], sums[1:], self._bootstrap) for sums in self._sums]
 
     @property
     def headline(self) -> str:
@@ -65,8 +62,9 @@ class ThreeWay:
     @cached_property
     def difference(self) -> Figure:
         """A's F1 less B's, or macro-F1 with more than two classes, on the same resamples."""
-        first, second = map(metrics.METRICS[self.headline].of_sums, self._sums)
-        return self._figure(self.headline, first - second)
+        metric = metrics.METRICS[self.headline]
+        gaps = metric.of_sums(self._sums[0]) - metric.of_sums(self._sums[1])
+        return self._bootstrap.figure(gaps[0], gaps[1:], metric.undefined if self.n else metrics.NO_POSTS)
 
     @property
     def only_right(self) -> tuple[int, int]:
@@ -95,12 +93,6 @@ class ThreeWay:
             tallies = metrics.tallies(*np.divmod(kinds, self.classes), self.classes)
             sums.append(np.tensordot(np.vstack([posts, resampled]), tallies, axes=1))
         return sums
-
-    def _figure(self, name: str, estimates: Floats) -> Figure:
-        metric = metrics.METRICS[name]
-        if metric.binary_only and self.classes > 2:
-            return Figure.undefined(metrics.NOT_BINARY, self.n)
-        return self._bootstrap.figure(estimates[0], estimates[1:], metric.undefined if self.n else metrics.NO_POSTS)
 
     @cached_property
     def _bootstrap(self) -> Bootstrap:

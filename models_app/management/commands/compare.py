@@ -12,7 +12,8 @@ from annotation.core.errors import UserError
 from annotation.core.splits import SPLITS
 from annotation.display.tables import Table
 from annotation.posts import domains
-from models_app.comparison.services import Filters, compare
+from models_app.comparison.lineup import Filters
+from models_app.comparison.services import compare
 from models_app.comparison.tables import three_way_tables, verdict
 from models_app.predictions import find_run
 
