@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from annotation.core.errors import UserError
+from annotation.core.wording import counted
 from annotation.models import Job, Project
 from crawler.parsing.links import MAX_URL_LENGTH, Scope, canonical, digest, site_of
 from crawler.parsing.presets import PRESETS, Preset, preset_for
@@ -154,7 +155,7 @@ class Crawl(models.Model):
     @property
     def notes(self) -> list[str]:
         """Everything that the person who started it should know."""
-        notes = [f"{text} ({pages:,} {'page' if pages == 1 else 'pages'})" for text, pages in self.warnings.items()]
+        notes = [f"{text} ({counted(pages, 'page')})" for text, pages in self.warnings.items()]
         if self.failed:
             notes.append(f"Pages that could not be read: {self.failed:,}. The next crawl tries them again.")
         if self.refused:

@@ -11,6 +11,7 @@ from django.utils import timezone
 from annotation import events, sql
 from annotation.core.chunks import chunked
 from annotation.core.errors import UserError
+from annotation.core.wording import checked_name
 from annotation.models import Project
 from annotation.predictions import Predicted, RunInfo
 from models_app.models import Prediction, Run
@@ -19,8 +20,7 @@ REPLACED = ["label", "score", "probabilities", "outcome", "out_of_fold"]
 
 
 def create_run(project: Project, *, name: str, kind: str, field: str, **details: Any) -> Run:
-    if not name.strip() or len(name) > 200 or not name.isprintable():
-        raise UserError("A run's name needs 1 to 200 printable characters.")
+    checked_name(name, "A run’s name")
     coded = project.scheme.field(field)
     if coded.type in ("text", "multiple"):
         raise UserError(f"A run predicts one option a post, and “{coded.label}” is not a single choice.")

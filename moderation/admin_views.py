@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST
 
 from annotation.access import ADMINS, ProjectRequest, project_view
 from annotation.core.errors import UserError
+from annotation.display.forms import errors_on
 from annotation.models import Project
 from annotation.stored.services import obtain
 from moderation import display, screening, thresholds
@@ -67,11 +68,9 @@ def trial(project: Project, model: Flagger, collected: dict[str, Any], form: Goa
     evidence = thresholds.as_evidence(project, collected, given["daily_posts"])
     outcomes = {"In use": thresholds.outcome(evidence, model.threshold)}
     if form.is_valid():
-        try:
+        with errors_on(form):
             tried = thresholds.threshold_for(model.run, evidence, given["goal"], given["wanted"])
             outcomes["Tried"] = thresholds.outcome(evidence, tried)
-        except UserError as error:
-            form.add_error(None, str(error))
     shown = outcomes.get("Tried", outcomes["In use"])
     return {
         "model": model,

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from annotation.display.charts import Chart, line_chart
+from annotation.core.wording import INTERVALS
+from annotation.display.charts import Chart, line_chart, vertical_line
 from annotation.display.tables import Cell, Table
 from moderation.measures import RECENT_DAYS, Decisions, Drift
 from moderation.thresholds import MIN_FLAGS, Evidence, Outcome, at_least
@@ -56,8 +57,7 @@ def trade_off_chart(evidence: Evidence, chosen: Outcome) -> Chart:
         "Share of posts flagged": np.c_[thresholds, traffic].tolist(),
     }
     chart = line_chart(series, x_title="Threshold")
-    line = {"type": "line", "x0": chosen.threshold, "x1": chosen.threshold, "yref": "paper", "y0": 0, "y1": 1}
-    chart["layout"]["shapes"] = [line | {"line": {"dash": "dot", "color": "#8a8d93"}}]
+    chart["layout"]["shapes"] = [vertical_line(chosen.threshold)]
     chart["layout"]["yaxis"] |= {"tickformat": ".0%", "range": [0, 1.02]}
     return chart
 
@@ -77,7 +77,7 @@ def outcomes_table(evidence: Evidence, outcomes: dict[str, Outcome]) -> Table:
         f"Precision and recall rest on {len(evidence.hateful):,} labelled validation posts, "
         f"{evidence.hateful.sum():,} of them hate; {evidence.open_ties:,} open ties are left out. The workload rests "
         f"on {len(evidence.traffic.scores):,} validation posts and {evidence.daily_posts:,} posts a day, with random "
-        "checks and without reports. Intervals are 95%, resampled by thread. The threshold is chosen on the same "
+        f"checks and without reports. {INTERVALS} The threshold is chosen on the same "
         "posts, so expect somewhat worse in use."
     )
     return Table("What the threshold gives", ["", "Threshold", "Precision", "Recall", "Cases a day"], rows, note)

@@ -7,9 +7,8 @@ from annotation.agreement.services import FieldAgreement
 from annotation.agreement.wording import marked_name
 from annotation.core.bootstrap import Figure
 from annotation.core.scheme import Field
+from annotation.core.wording import INTERVALS
 from annotation.display.tables import Cell, Table
-
-INTERVALS = "Brackets hold 95% intervals, from resampling whole threads."
 
 
 def percent(figure: Figure) -> Cell:

@@ -50,7 +50,7 @@ def field_page(request: ProjectRequest, project: Project, field_name: str) -> Ht
             "levels": tables.levels_table(report),
             "options": tables.options_table(report, link),
             "coincidences": tables.coincidence_table(field, report, link),
-            "heat_map": charts.heat_map(report),
+            "heat_map": charts.pairs_chart(report),
             "pairs": tables.pairs_table(report, link),
             "people": tables.people_table(report, link),
             "drift_chart": charts.drift_chart(report),

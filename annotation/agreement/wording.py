@@ -3,6 +3,7 @@
 from annotation.agreement.services import FieldAgreement
 from annotation.core.judgements import marked_codes
 from annotation.core.scheme import Field
+from annotation.core.wording import counted
 
 # Krippendorff's customary thresholds.
 RELIABLE, TENTATIVE = 0.8, 0.667
@@ -20,8 +21,7 @@ def verdict(field: Field, result: FieldAgreement) -> str:
     alpha = result.alpha
     if alpha.value is None:
         return f"Agreement on “{field.label}” is undefined. {alpha.reason}"
-    posts = f"{alpha.n:,} post{'' if alpha.n == 1 else 's'}"
-    opening = f"On “{field.label}”, people agree with α = {alpha} over {posts}."
+    opening = f"On “{field.label}”, people agree with α = {alpha} over {counted(alpha.n, 'post')}."
     if not alpha.ci:
         return f"{opening} {alpha.reason}"
     low, high = alpha.ci

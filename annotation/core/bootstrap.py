@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from annotation.core.wording import counted
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
@@ -127,8 +129,9 @@ class Bootstrap:
         draws = np.asarray(draws, dtype=float)
         defined = draws[np.isfinite(draws)]
         if clusters < MIN_CLUSTERS:
-            threads = "1 thread" if clusters == 1 else f"{clusters} threads"
-            reason = f"No interval: the posts come from only {threads}, and it takes {MIN_CLUSTERS}."
+            reason = (
+                f"No interval: the posts come from only {counted(clusters, 'thread')}, and it takes {MIN_CLUSTERS}."
+            )
         elif len(defined) < (1 - MAX_UNDEFINED_SHARE) * len(draws):
             reason = "No interval: the figure rests on so few threads that many resamples miss them all."
         elif np.ptp(defined) < 1e-12:

@@ -1,5 +1,6 @@
 """How long work tells whoever is watching where it stands."""
 
+from dataclasses import dataclass
 from typing import Protocol
 
 
@@ -24,3 +25,19 @@ class Silent:
 
     def point(self, series: str, x: float, y: float) -> None:
         pass
+
+
+@dataclass
+class Forwarding:
+    """Passes everything on. A subclass changes or keeps some of it."""
+
+    reporter: Reporter
+
+    def progress(self, done: float, total: float, message: str = "") -> None:
+        self.reporter.progress(done, total, message)
+
+    def log(self, text: str) -> None:
+        self.reporter.log(text)
+
+    def point(self, series: str, x: float, y: float) -> None:
+        self.reporter.point(series, x, y)

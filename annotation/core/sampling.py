@@ -8,6 +8,7 @@ import numpy as np
 
 from annotation.core.errors import UserError
 
+MAX_SEED = 2**31 - 1
 T = TypeVar("T")
 Key = TypeVar("Key", bound=Hashable)
 

@@ -1,7 +1,11 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django import forms
 from django.forms.renderers import TemplatesSetting
+
+from annotation.core.errors import UserError
 
 
 class Renderer(TemplatesSetting):
@@ -23,3 +27,12 @@ class PercentField(forms.FloatField):
     def clean(self, value: Any) -> float | None:
         percent = super().clean(value)
         return None if percent is None else float(percent) / 100
+
+
+@contextmanager
+def errors_on(form: forms.BaseForm, field: str | None = None) -> Iterator[None]:
+    """A `UserError` ends the block, and is shown on the form."""
+    try:
+        yield
+    except UserError as error:
+        form.add_error(field, str(error))

@@ -1,6 +1,5 @@
 """A folder that Hugging Face `datasets` loads: the labelled posts by split, and a data card."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -17,6 +16,7 @@ from annotation.core.progress import Reporter
 from annotation.core.rules import Clause
 from annotation.core.scheme import Scheme
 from annotation.core.splits import TEST, TRAIN, VALIDATION
+from annotation.core.wording import as_markdown
 from annotation.exporting.sheets import LabelSheet
 from annotation.exporting.writers import Batch, write_parquet
 from annotation.importing import layout
@@ -70,14 +70,9 @@ def _write_split(sheet: LabelSheet, path: Path, tally: Counter[Any], reporter: R
         write_parquet(file, kept, batches())
 
 
-def plain(text: Any) -> str:
-    """Users' words as Markdown text on one line."""
-    return re.sub(r"([\\`*_\[\]<>|#&])", r"\\\1", " ".join(str(text).split()))
-
-
 def _clause(scheme: Scheme, clause: Clause) -> str:
     parts = [
-        f"`{name}` is {' or '.join(f'{code} ({plain(scheme.field(name).name_of(code))})' for code in codes)}"
+        f"`{name}` is {' or '.join(f'{code} ({as_markdown(scheme.field(name).name_of(code))})' for code in codes)}"
         for name, codes in clause.when.items()
     ]
     return " and ".join(parts)
@@ -87,7 +82,12 @@ def _sampling(project: Project, posts: QuerySet[Post]) -> list[dict[str, Any]]:
     draws = Draw.objects.filter(batch__purpose=Annotation.Purpose.REGULAR, post__in=posts, post__label__isnull=False)
     counts = dict(draws.values_list("batch").annotate(Count("pk")))
     return [
-        {"name": plain(batch.name), "method": plain(batch.method), "seed": batch.seed, "posts": counts[batch.pk]}
+        {
+            "name": as_markdown(batch.name),
+            "method": as_markdown(batch.method),
+            "seed": batch.seed,
+            "posts": counts[batch.pk],
+        }
         for batch in project.batches.order_by("pk")
         if batch.pk in counts
     ]
@@ -106,28 +106,28 @@ def data_card(
     }
 
     def counted(what: str, name: Callable[[Any], str]) -> list[tuple[str, int]]:
-        return [(plain(name(value)), count) for (kind, value), count in tally.most_common() if kind == what]
+        return [(as_markdown(name(value)), count) for (kind, value), count in tally.most_common() if kind == what]
 
     context = {
         "header": yaml.safe_dump(header, sort_keys=False, allow_unicode=True).strip(),
-        "name": plain(project.name),
+        "name": as_markdown(project.name),
         "today": timezone.now().date().isoformat(),
-        "selection": plain(selection),
+        "selection": as_markdown(selection),
         "sizes": sizes,
         "total": sum(sizes.values()),
         "main": main.name,
         "domains": counted("domain", lambda domain: domain or "unnamed"),
         "classes": counted("label", lambda code: "no label" if code is None else f"{code} {main.name_of(code)}"),
         "sources": counted("source", lambda source: source or "no label"),
-        "scheme": plain(scheme.title),
+        "scheme": as_markdown(scheme.title),
         "version": project.scheme_version and project.scheme_version.number,
-        "guidance": plain(scheme.guidance),
+        "guidance": as_markdown(scheme.guidance),
         "fields": [
             {
                 "column": layout.field_column(field.name),
-                "label": plain(field.label),
+                "label": as_markdown(field.label),
                 "type": "derived" if scheme.is_derived(field.name) else field.type,
-                "codes": ", ".join(f"{code} {plain(field.name_of(code))}" for code in field.codes),
+                "codes": ", ".join(f"{code} {as_markdown(field.name_of(code))}" for code in field.codes),
             }
             for field in scheme.coded_fields
         ],

@@ -26,7 +26,7 @@ from annotation.importing.reading import open_table
 from annotation.importing.staging import Stage, UnknownLabels
 from annotation.importing.undoing import revert, take_turn
 from annotation.jobs.running import run_here
-from annotation.jobs.services import start_job
+from annotation.jobs.services import running_job, start_job
 from annotation.models import Job, Project
 from annotation.posts import storable
 
@@ -85,9 +85,7 @@ def run_import(reporter: Reporter, *, import_id: int, path: str = "") -> dict[st
     record = Import.objects.filter(pk=import_id).select_related("project").first()
     if not record or record.state not in (State.DRAFT, State.CHECKING, State.WRITING):
         raise UserError("This file has been imported or discarded since, or is being cleared away.")
-    record.job = record.project.jobs.filter(
-        handler=HANDLER, params__import_id=import_id, state=Job.State.RUNNING
-    ).last()
+    record.job = running_job(HANDLER, import_id=import_id)
     record.save(update_fields=["job"])
     record.move(State.CHECKING, State.DRAFT)
     try:

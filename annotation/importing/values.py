@@ -10,7 +10,6 @@ from annotation.importing.reading.table import fold
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "nat", "<na>"}
 NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,3})?")
 WHOLE_WITH_POINT = re.compile(r"-?\d+[.,]0|-?\d[.,]\d+[eE]\+\d{1,2}")
-LEADING_CODE = re.compile(r"(-?\d+) ?[.):=–-] ?[^\W\d].*")
 YES, NO = {"true", "yes", "y", "ja", "sant", "waar"}, {"false", "no", "n", "nej", "nee", "falskt", "onwaar"}
 SPLITS = {
     "train": ("train", "training"),

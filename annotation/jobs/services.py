@@ -87,3 +87,15 @@ def live_queues() -> set[str]:
 
 def forget_dead_workers() -> None:
     Worker.objects.exclude(pk__in=live_workers()).delete()
+
+
+def unfinished_job(project: Project, *handlers: str) -> Job | None:
+    """The newest job of these kinds, if it is still at work or has failed."""
+    job = project.jobs.filter(handler__in=handlers).order_by("pk").last()
+    return job if job and job.state not in (Job.State.DONE, Job.State.CANCELLED) else None
+
+
+def running_job(handler: str, **params: Any) -> Job | None:
+    """The job in which a handler finds itself, by some of its parameters."""
+    lookups = {f"params__{name}": value for name, value in params.items()}
+    return Job.objects.filter(handler=handler, state=Job.State.RUNNING, **lookups).order_by("started", "pk").last()

@@ -11,7 +11,7 @@ class Batch(models.Model):
     """Posts that were drawn together, and the plan for handing them out."""
 
     # The queue's own two methods; sampling has the others.
-    POOL, RANKING = "pool", "ranking"
+    QUEUES_OWN = POOL, RANKING = "pool", "ranking"
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="batches")
     name = models.CharField(max_length=200)

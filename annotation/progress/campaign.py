@@ -12,16 +12,15 @@ from django.utils import timezone
 from annotation.agreement.loading import Question
 from annotation.agreement.post_sets import PostSets
 from annotation.labels import votes
-from annotation.models import Annotation, Batch, Draw, Project, Slot
+from annotation.models import Batch, Draw, Project, Slot
 from annotation.posts import post_count
 from annotation.progress.people import Person, people
-from annotation.queue.filling import plan_of
+from annotation.queue.filling import REGULAR, plan_of
 
 WEEK, DAY = timedelta(days=7), timedelta(days=1)
 # A post that was open for longer than this was left open over a break.
 MAX_SECONDS = 600.0
 PLAN_SAMPLE = 1000
-REGULAR = Annotation.Purpose.REGULAR
 
 
 @dataclass(frozen=True)
@@ -62,11 +61,7 @@ def progress(project: Project, question: Question) -> tuple[Progress, PostSets]:
     """`question.field` is the field that lean is measured on."""
     now = timezone.now()
     pace, team = current_pace(project, now), people(project, project.scheme.field(question.field), now - WEEK)
-    planned = (
-        project.batches.filter(purpose=REGULAR)
-        .exclude(method__in=[Batch.POOL, Batch.RANKING])
-        .order_by("-priority", "pk")
-    )
+    planned = project.batches.filter(purpose=REGULAR).exclude(method__in=Batch.QUEUES_OWN).order_by("-priority", "pk")
     batches = []
     earlier: list[int] = []
     for batch in planned:

@@ -9,10 +9,10 @@ from annotation.access import RESEARCHERS, ProjectRequest, project_view
 from annotation.agreement.forms import chosen_field
 from annotation.agreement.loading import Question
 from annotation.agreement.pages import Linker, report_page
-from annotation.agreement.tables import INTERVALS
 from annotation.agreement.wording import marked_name
 from annotation.browse.filters import PostFilter
 from annotation.core.scheme import Field
+from annotation.core.wording import INTERVALS
 from annotation.display.charts import Chart, interval_chart
 from annotation.display.tables import Cell, Table
 from annotation.models import Project

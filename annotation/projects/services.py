@@ -12,6 +12,7 @@ from annotation.core.errors import UserError
 from annotation.core.progress import Reporter
 from annotation.core.scheme import Scheme
 from annotation.core.scheme_format import scheme_data
+from annotation.core.wording import checked_name
 from annotation.jobs.services import start_job
 from annotation.models import Job, Project, Role, SchemeVersion, Slot
 from annotation.posts import delete_posts
@@ -22,9 +23,7 @@ from annotation.storage import delete_folder, project_folder
 
 @transaction.atomic
 def create_project(name: str, scheme: Scheme, *, overlap: int = 1, admin: User | None = None) -> Project:
-    name = name.strip()
-    if not name or len(name) > 100 or not name.isprintable():
-        raise UserError("A project's name needs 1 to 100 printable characters.")
+    name = checked_name(name.strip(), "A project’s name", 100)
     if Project.objects.filter(name=name).exists():
         raise UserError(f"A project named “{name}” exists already.")
     try:

@@ -8,6 +8,7 @@ from django.views.decorators.http import require_POST
 
 from annotation.access import ADMINS, ProjectRequest, audit, project_view
 from annotation.core.errors import UserError
+from annotation.display.forms import errors_on
 from annotation.jobs.services import start_job
 from annotation.models import Job, Project
 from annotation.people.accounts import site_admin
@@ -21,13 +22,10 @@ def new_project(request: HttpRequest) -> HttpResponse:
     form = NewProjectForm(request.POST or None, request.FILES or None)
     if form.is_valid():
         chosen = form.cleaned_data
-        try:
+        with errors_on(form, "name"):
             project = services.create_project(
                 chosen["name"], chosen["file"] or chosen["scheme"], overlap=chosen["overlap"], admin=admin
             )
-        except UserError as error:
-            form.add_error("name", str(error))
-        else:
             messages.success(request, f"Created the project “{project}”.")
             audit(request, project)
             return redirect("project", project.pk)

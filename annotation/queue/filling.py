@@ -14,7 +14,6 @@ from annotation.models import Annotation, Annotator, Batch, Draw, Member, Projec
 POSTS_A_FILL = 50
 REGULAR = Annotation.Purpose.REGULAR
 FREE, REPEAT, DONE = Slot.State.FREE, Slot.State.REPEAT, Slot.State.DONE
-QUEUES_OWN = (Batch.POOL, Batch.RANKING)
 SLOT_COLUMNS = ["project_id", "post_id", "batch_id", "purpose", "rank", "state", "reserved_for_id", "tie_break"]
 
 # A post that a model or a batch has queued is drawn all the same, so that the pool's draws stay a random sample.
@@ -40,7 +39,7 @@ def waiting(batch: Batch | None, limit: int) -> list[Draw]:
 
 
 def open_batches(project: Project) -> QuerySet[Batch]:
-    return project.batches.filter(purpose=REGULAR, paused=False).exclude(method__in=QUEUES_OWN)
+    return project.batches.filter(purpose=REGULAR, paused=False).exclude(method__in=Batch.QUEUES_OWN)
 
 
 def next_from_batches(project: Project, annotator: Annotator) -> list[Draw]:
@@ -129,7 +128,7 @@ def make_slots(project: Project, draws: list[Draw]) -> None:
     for rank, draw in enumerate(draws, next_rank(project)):
         post = draw.post_id
         # The pool never overrides the plan that a post has, or will get from its batch.
-        if draw.batch.method in QUEUES_OWN and (post in slotted or post in planned):
+        if draw.batch.method in Batch.QUEUES_OWN and (post in slotted or post in planned):
             continue
         judges = [
             None if have[post] or (post, judge) in met else judge for judge in plans[draw.batch].judges(draw.position)

@@ -13,7 +13,7 @@ from annotation.core.errors import UserError
 from annotation.labels import refresh_labels
 from annotation.models import Annotation, Batch, Draw, Post, Project, Slot
 from annotation.posts import trainable
-from annotation.queue.filling import QUEUES_OWN, REGULAR, able_to_work, add_draws
+from annotation.queue.filling import REGULAR, able_to_work, add_draws
 
 MAX_RANKED = 5000
 STARTED = [Slot.State.LEASED, Slot.State.DONE]
@@ -61,7 +61,7 @@ def batch_changed(project: Project) -> None:
 
 def redraw_passed_over(project: Project) -> None:
     """The pool leaves a batch's posts to it, but that batch may since have been paused or be about to be deleted."""
-    own = list(project.batches.filter(method__in=QUEUES_OWN).values_list("pk", flat=True))
+    own = list(project.batches.filter(method__in=Batch.QUEUES_OWN).values_list("pk", flat=True))
     slotted = Slot.objects.filter(post=OuterRef("post"), purpose=REGULAR)
     Draw.objects.filter(~Exists(slotted), batch__in=own, queued=True).update(queued=False)
 

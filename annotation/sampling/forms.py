@@ -6,6 +6,7 @@ from django import forms
 from django.db.models import Exists, OuterRef
 from django.forms.models import model_to_dict
 
+from annotation.core.sampling import MAX_SEED
 from annotation.display.forms import PercentField
 from annotation.models import Annotation, Annotator, Batch, Project, Role
 from annotation.predictions import store
@@ -13,7 +14,6 @@ from annotation.queue.filling import able_to_work
 from annotation.sampling.methods import MAX_BATCH, SETTINGS, Design
 from annotation.sampling.services import REGULAR, Plan
 
-MAX_SEED = 2**31 - 1
 METHOD_CHOICES = [
     ("random", "At random: every post has the same chance"),
     ("thread", "By thread: the opening and closing posts of random threads (Gren)"),

@@ -15,6 +15,7 @@ from annotation.browse.forms import describe, read_filter
 from annotation.core.chunks import chunked
 from annotation.core.errors import UserError
 from annotation.core.progress import Reporter
+from annotation.core.wording import checked_name, counted
 from annotation.jobs.services import start_job
 from annotation.models import Annotation, Batch, Draw, Job, Post, Project
 from annotation.posts import trainable
@@ -22,7 +23,6 @@ from annotation.queue.services import batch_changed
 from annotation.sampling.methods import MAX_BATCH, METHODS, SETTINGS, Design, Sample
 
 REGULAR = Annotation.Purpose.REGULAR.value
-QUEUE_METHODS = (Batch.POOL, Batch.RANKING)
 ALL_POSTS = PostFilter()
 NO_TRAINING_POSTS = (
     "A model may choose only training posts, so that the test set stays random, and none of these is one."
@@ -125,17 +125,15 @@ def check_size(posts: int) -> None:
         raise UserError(f"A batch holds {MAX_BATCH:,} posts at most, and this one would have {posts:,}.")
 
 
-def checked_name(name: str) -> str:
-    if not name.strip() or len(name) > 200 or not name.isprintable():
-        raise UserError("A batch’s name needs 1 to 200 printable characters.")
-    return name.strip()
+def batch_name(name: str) -> str:
+    return checked_name(name, "A batch’s name")
 
 
 @transaction.atomic
 def store_batch(batch: Batch, sample: Sample, plan: Plan, user: User | None) -> Batch:
     """One transaction, since the probabilities of half a sample would be wrong."""
     check_size(len(sample.picks))
-    batch.name, batch.created_by = checked_name(batch.name), user
+    batch.name, batch.created_by = batch_name(batch.name), user
     batch.parameters |= {"frame": sample.frame, "drawn": len(sample.picks), "table": sample.strata}
     batch.save()
     sql.insert_rows(
@@ -165,12 +163,12 @@ def set_paused(batch: Batch, paused: bool) -> None:
 
 
 def next_name(project: Project) -> str:
-    return f"Batch {project.batches.exclude(method__in=QUEUE_METHODS).count() + 1}"
+    return f"Batch {project.batches.exclude(method__in=Batch.QUEUES_OWN).count() + 1}"
 
 
 def summary(batch: Batch) -> str:
     drawn = batch.parameters["drawn"]
-    text = f"The batch “{batch.name}” has {drawn:,} post{'s' * (drawn != 1)}."
+    text = f"The batch “{batch.name}” has {counted(drawn, 'post')}."
     if batch.parameters["by_model"] and batch.purpose == REGULAR:
         text += " A model had a part in choosing them, so validation and test posts were left out."
     elif drawn < batch.parameters.get("size", 0):
@@ -182,7 +180,7 @@ def start_drawing(project: Project, design: Design, *, name: str, among: PostFil
     params = {
         "project_id": project.pk,
         "user_id": user.pk,
-        "name": checked_name(name),
+        "name": batch_name(name),
         "among": among.query(),
         "design": asdict(design),
         "plan": asdict(plan),
@@ -201,7 +199,7 @@ def draw_job(
 
 
 def start_sending(project: Project, post_ids: Iterable[int], *, name: str, user: User, **details: Any) -> Job:
-    ids, name = list(map(int, post_ids)), checked_name(name)
+    ids, name = list(map(int, post_ids)), batch_name(name)
     check_size(len(ids))
     params = {"project_id": project.pk, "user_id": user.pk, "post_ids": ids, "name": name, **details}
     return start_job(project, f"{__name__}.send_job", params, title=f"Make the batch “{name}”", user=user)

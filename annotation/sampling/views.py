@@ -82,7 +82,7 @@ def batch_page(request: ProjectRequest, project: Project, batch_id: int) -> Http
         "settings": DesignForm.described(project, batch),
         "strata": tables.strata_table(batch),
         "posts_url": PostFilter(batch=batch.pk).url(project),
-        "by_hand": batch.method not in services.QUEUE_METHODS,
+        "by_hand": batch.method not in Batch.QUEUES_OWN,
         "report": report,
     }
     if report.data and report.data["people"]:
@@ -93,7 +93,7 @@ def batch_page(request: ProjectRequest, project: Project, batch_id: int) -> Http
 
 def own_batch(project: Project, batch_id: int) -> Batch:
     """The queue's two batches follow the project's settings."""
-    return get_object_or_404(project.batches.exclude(method__in=services.QUEUE_METHODS), pk=batch_id)
+    return get_object_or_404(project.batches.exclude(method__in=Batch.QUEUES_OWN), pk=batch_id)
 
 
 @project_view(ADMINS)
@@ -101,7 +101,7 @@ def edit_plan(request: ProjectRequest, project: Project, batch_id: int) -> HttpR
     batch = own_batch(project, batch_id)
     form = PlanForm.of(batch, request.POST or None)
     if form.is_valid():
-        batch.name = services.checked_name(form.cleaned_data["name"])
+        batch.name = services.batch_name(form.cleaned_data["name"])
         services.set_plan(batch, form.plan())
         messages.success(request, f"Saved the plan of “{batch.name}”. Posts that people have begun on keep theirs.")
         return redirect("batch", project.pk, batch.pk)

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from annotation.core.bootstrap import Figure
-from annotation.display.charts import Chart, line_chart
+from annotation.core.wording import INTERVALS
+from annotation.display.charts import Chart, error_bars, line_chart
 from annotation.display.tables import Cell, Table
 from models_app.active.models import Round
 from models_app.ml.strategies import STRATEGIES
@@ -31,7 +32,7 @@ def curve_table(curve: dict[str, Any]) -> Table:
     ]
     note = (
         f"The quick model for “{curve['field']}” on {curve['features']}, refitted on the first labels and judged on "
-        f"the same {curve['gain']['n']:,} validation posts. Intervals are 95%, resampled by thread."
+        f"the same {curve['gain']['n']:,} validation posts. {INTERVALS}"
     )
     return Table("Learning curve", ["Training labels", "Average precision"], rows, note)
 
@@ -40,13 +41,7 @@ def curve_chart(curve: dict[str, Any]) -> Chart:
     figures = {point["labels"]: Figure.from_json(point["average_precision"]) for point in curve["points"]}
     points = [(labels, figure.value or 0) for labels, figure in figures.items()]
     chart = line_chart({"Validation": points}, x_title="Training labels", y_title="Average precision")
-    ends = [(f.value - f.ci[0], f.ci[1] - f.value) if f.ci and f.value else (0, 0) for f in figures.values()]
-    chart["data"][0]["error_y"] = {
-        "arrayminus": [low for low, _ in ends],
-        "array": [high for _, high in ends],
-        "width": 0,
-        "thickness": 1,
-    }
+    chart["data"][0]["error_y"] = error_bars(figures.values(), thickness=1)
     return chart
 
 
@@ -131,5 +126,5 @@ def anchoring_table(anchoring: dict[str, Any]) -> Table:
         ]
         for arm in ("shown", "withheld")
     ]
-    note = "First answers only. Differences are in percentage points; intervals are 95%, resampled by thread."
+    note = f"First answers only. Differences are in percentage points. {INTERVALS}"
     return Table("Anchoring", ["Suggestion", "Answers", "Agree with the model", "Median seconds"], rows, note)

@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 from django.contrib.auth.models import User
 
+from annotation.core.sampling import MAX_SEED
 from annotation.display.forms import PercentField
 from annotation.models import Project
 from models_app.active import setup, starting
@@ -100,7 +101,7 @@ class TrialForm(forms.Form):
     budget = forms.IntegerField(label="Labels", min_value=1, max_value=100_000)
     step = forms.IntegerField(label="Retrain every", min_value=1, max_value=100_000)
     repeats = forms.IntegerField(label="Seeds", min_value=1, max_value=MAX_REPEATS)
-    seed = forms.IntegerField(label="First seed", min_value=0, max_value=2**31)
+    seed = forms.IntegerField(label="First seed", min_value=0, max_value=MAX_SEED)
     thin_to = PercentField(label="Thin positives to (%)", low=0.1, high=99, required=False)
 
     def __init__(self, project: Project, data: Any = None) -> None:

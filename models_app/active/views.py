@@ -8,6 +8,7 @@ from django.views.decorators.http import require_POST
 
 from annotation.access import ADMINS, RESEARCHERS, ProjectRequest, project_view
 from annotation.core.errors import UserError
+from annotation.jobs.services import unfinished_job
 from annotation.models import Job, Project, Role
 from annotation.stored.services import obtain
 from models_app.active import anchoring, display, services, setup, simulating, starting
@@ -15,12 +16,6 @@ from models_app.active.forms import BorrowForm, LearningForm, OrderForm, TrialFo
 from models_app.ml.strategies import STRATEGIES
 
 INLINE_ANSWERS = 3000
-
-
-def unfinished_job(project: Project, *handlers: str) -> Job | None:
-    """The newest job of these kinds, if it is still at work or has failed."""
-    job = project.jobs.filter(handler__in=handlers).order_by("pk").last()
-    return job if job and job.state not in (Job.State.DONE, Job.State.CANCELLED) else None
 
 
 @project_view(RESEARCHERS)

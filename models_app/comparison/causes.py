@@ -8,7 +8,7 @@ import numpy as np
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
-from annotation.core.errors import UserError
+from annotation.core.wording import checked_name
 from annotation.display.tables import Cell, Table
 from annotation.models import Post, Project
 from models_app.comparison.models import CauseTag
@@ -31,9 +31,7 @@ def known_causes(project: Project) -> list[str]:
 
 
 def set_cause(a: Run, b: Run, post: Post, cause: str, *, present: bool, user: User) -> None:
-    cause = " ".join(cause.lower().split())
-    if not 0 < len(cause) <= LONGEST or not cause.isprintable():
-        raise UserError(f"A cause needs 1 to {LONGEST} printable characters.")
+    cause = checked_name(" ".join(cause.lower().split()), "A cause", LONGEST)
     if present:
         pair = {"first_id": min(a.pk, b.pk), "second_id": max(a.pk, b.pk)}
         CauseTag.objects.get_or_create(**pair, post=post, cause=cause, defaults={"created_by": user})

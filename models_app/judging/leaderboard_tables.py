@@ -3,13 +3,13 @@
 from django.urls import reverse
 
 from annotation.core.bootstrap import Figure
+from annotation.core.wording import INTERVALS, counted
 from annotation.display.charts import Chart, interval_chart
 from annotation.display.tables import Cell, Table
 from annotation.models import Project
 from annotation.templatetags.display import duration
 from models_app.judging.evaluation import TITLES, Json
-from models_app.judging.sentences import counted, figure_of
-from models_app.judging.tables import INTERVALS
+from models_app.judging.sentences import figure_of
 
 BINARY = ("f1", "precision", "recall", "accuracy", "average_precision")
 MULTI_CLASS = ("macro_f1", "macro_precision", "macro_recall", "accuracy")

@@ -1,6 +1,7 @@
 """A run's figures in plain words, for pages, the model card and the command line."""
 
 from annotation.core.bootstrap import Figure
+from annotation.core.wording import counted
 from models_app.judging.evaluation import TITLES, Json
 from models_app.judging.evidence import LEFT_OUT
 from models_app.models import Run
@@ -16,10 +17,6 @@ def shown_metrics(summary: Json) -> tuple[str, ...]:
 
 def figure_of(summary: Json, metric: str = "") -> Figure:
     return Figure.from_json(summary["figures"][metric or summary["headline"]])
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def verdict(summary: Json) -> str:

@@ -1,8 +1,10 @@
 """The tables of a domain matrix and of Gren's study, from the JSON of `studies.results`."""
 
 from annotation.browse.filters import UNNAMED
+from annotation.core.bootstrap import Figure
 from annotation.core.splits import TEST
-from annotation.display.charts import Chart
+from annotation.core.wording import INTERVALS
+from annotation.display.charts import Chart, heat_map
 from annotation.display.tables import Cell, Table
 from models_app.comparison import tables as three_way
 from models_app.comparison.lineup import Filters
@@ -14,7 +16,6 @@ from models_app.judging.models import Study
 from models_app.judging.pages import run_url
 from models_app.judging.sentences import figure_of
 from models_app.judging.studies import LLM, POOLED
-from models_app.judging.tables import INTERVALS
 from models_app.ml.metrics import FEW_POSTS
 from models_app.models import Run
 
@@ -72,28 +73,12 @@ def matrix_table(study: Study, runs: dict[str, Run], data: Json) -> Table:
 
 def matrix_chart(study: Study, data: Json) -> Chart:
     figures = [[figure_of(cell) for cell in row] for row in data["cells"].values()]
-    heat = {
-        "type": "heatmap",
-        "x": shown_domains(study),
-        "y": list(data["cells"]),
-        "z": [[figure.value if figure.n >= FEW_POSTS else None for figure in row] for row in figures],
-        "text": [[f"{figure}, n = {figure.n:,}" for figure in row] for row in figures],
-        "showscale": False,
-        "zmin": 0,
-        "zmax": 1,
-        "xgap": 2,
-        "ygap": 2,
-        "colorscale": [[0, "#f6f8fd"], [1, "#6f9be8"]],
-        "textfont": {"color": "#11151c"},
-        "texttemplate": "%{z:.2f}",
-        "hovertemplate": "%{y} on %{x}: %{text}<extra></extra>",
-    }
-    layout = {
-        "height": 110 + 48 * len(figures),
-        "xaxis": {"type": "category", "title": {"text": "Judged on"}, "showgrid": False},
-        "yaxis": {"type": "category", "title": {"text": "Trained on"}, "autorange": "reversed", "showgrid": False},
-    }
-    return {"data": [heat], "layout": layout}
+    shown = [[f if f.n >= FEW_POSTS else Figure.undefined("", f.n) for f in row] for row in figures]
+    chart = heat_map(shown_domains(study), list(data["cells"]), shown, "%{y} on %{x}")
+    chart["layout"]["height"] = 110 + 48 * len(figures)
+    chart["layout"]["xaxis"]["title"] = {"text": "Judged on"}
+    chart["layout"]["yaxis"]["title"] = {"text": "Trained on"}
+    return chart
 
 
 def gren_verdict(study: Study, data: Json) -> str:

@@ -4,7 +4,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from annotation.access import RESEARCHERS, ProjectRequest, project_view
-from annotation.core.errors import UserError
+from annotation.display.forms import errors_on
 from annotation.models import Project, Role
 from annotation.posts import domains
 from models_app.judging import studies, study_tables
@@ -20,11 +20,8 @@ def start_page(request: ProjectRequest, kind: Study.Kind, form_class: type[Matri
         raise PermissionDenied
     form = form_class(project, request.POST if request.method == "POST" else None)
     if form.is_valid():
-        try:
+        with errors_on(form):
             study = form.start(request.user)
-        except UserError as error:
-            form.add_error(None, str(error))
-        else:
             messages.success(request, f"Started “{study.job and study.job.title}”.")
             return redirect(study)
     earlier = project.studies.filter(kind=kind).select_related("job").order_by("-pk")[:50]

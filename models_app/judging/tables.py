@@ -1,7 +1,8 @@
 """Tables and charts of one run's figures, from the JSON of `evaluation` and `slices`."""
 
 from annotation.core.bootstrap import Figure
-from annotation.display.charts import Chart, interval_chart
+from annotation.core.wording import INTERVALS
+from annotation.display.charts import DOTTED, Chart, error_bars, interval_chart
 from annotation.display.tables import Cell, Table
 from models_app.judging.evaluation import TITLES, Json
 from models_app.judging.evidence import Scope
@@ -12,8 +13,8 @@ from models_app.models import Run
 
 # With fewer training posts a class is seldom learnt.
 RARE_IN_TRAINING = 30
+MAX_CHARTED = 30
 UNIT_AXIS = {"range": [-0.02, 1.02], "zeroline": False}
-INTERVALS = "Intervals are 95%, resampled by thread."
 
 
 def metrics_table(data: Json) -> Table:
@@ -105,7 +106,6 @@ def calibration_chart(data: Json) -> Chart | None:
         return None
     bins = data["calibration"]["bins"]
     shares = [Figure.from_json(each["share"]) for each in bins]
-    ends = [(f.value - f.ci[0], f.ci[1] - f.value) if f.ci and f.value is not None else (0, 0) for f in shares]
     observed = {
         "name": "Observed",
         "mode": "lines+markers",
@@ -113,12 +113,7 @@ def calibration_chart(data: Json) -> Chart | None:
         "marker": {"size": 8, "symbol": ["circle" if share.ci else "circle-open" for share in shares]},
         "x": [each["score"] for each in bins],
         "y": [share.value for share in shares],
-        "error_y": {
-            "arrayminus": [low for low, _ in ends],
-            "array": [high for _, high in ends],
-            "width": 0,
-            "thickness": 1,
-        },
+        "error_y": error_bars(shares, thickness=1),
         "text": [f"{share}, n = {share.n:,}" for share in shares],
         "hovertemplate": "Score %{x:.2f}: %{text}<extra></extra>",
     }
@@ -127,8 +122,7 @@ def calibration_chart(data: Json) -> Chart | None:
 
 
 def dashed(name: str, ends: list[float]) -> Json:
-    line = {"dash": "dot", "width": 1, "color": "#8a8d93"}
-    return {"name": name, "mode": "lines", "x": [0, 1], "y": ends, "line": line, "hoverinfo": "skip"}
+    return {"name": name, "mode": "lines", "x": [0, 1], "y": ends, "line": DOTTED, "hoverinfo": "skip"}
 
 
 def unit_chart(traces: list[Json], x_title: str, y_title: str) -> Chart:
@@ -149,6 +143,6 @@ def column_table(run: Run, scope: Scope, data: Json, column: str, title: str) ->
     return Table(f"Results by {title}", [title, "Posts", "Wrong", *shown.values()], rows, note)
 
 
-def column_chart(data: Json, most: int = 30) -> Chart:
-    rows = sorted(data["rows"][:most], key=lambda row: figure_of(row, "accuracy").value or 0)
+def column_chart(data: Json) -> Chart:
+    rows = sorted(data["rows"][:MAX_CHARTED], key=lambda row: figure_of(row, "accuracy").value or 0)
     return interval_chart({row["value"] or "(empty)": figure_of(row, "accuracy") for row in rows}, x_title="Accuracy")

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from annotation.core.errors import UserError
 from annotation.core.progress import Reporter
-from annotation.models import Job
+from annotation.jobs.services import running_job
 from models_app.llm import batching
 from models_app.llm.answers import Ledger, coarse, publish_answers, usage
 from models_app.llm.core.client import Client
@@ -55,8 +55,7 @@ def label_posts(reporter: Reporter, *, labelling_id: int, wait: bool = False) ->
 
 def take_turn(labelling_id: int) -> Labelling:
     same = Labelling.objects.filter(pk=labelling_id)
-    jobs = Job.objects.filter(handler=HANDLER, params__labelling_id=labelling_id, state=Job.State.RUNNING)
-    same.update(turn=F("turn") + 1, next_check=None, job=jobs.order_by("-started").first())
+    same.update(turn=F("turn") + 1, next_check=None, job=running_job(HANDLER, labelling_id=labelling_id))
     same.filter(batches__isnull=True).update(started=timezone.now())
     labelling = same.select_related("project", "prompt", "run").get()
     if not (labelling.run or labelling.is_trial or labelling.batches.exists()):

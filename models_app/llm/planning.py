@@ -9,6 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotation.core.errors import UserError
+from annotation.core.wording import checked_name
 from annotation.jobs.services import enqueue, start_job
 from annotation.models import Job, Project
 from models_app.llm.answers import batches_of_others, cached_replies
@@ -94,8 +95,7 @@ class Estimate:
 
 def planned(project: Project, wish: Wish, *, trial: bool = False) -> Labelling:
     """The labelling that would carry out a wish, unsaved: a new one, or the one that it continues."""
-    if not wish.model.strip() or len(wish.model) > 150 or not wish.model.isprintable():
-        raise UserError("A model's name needs 1 to 150 printable characters.")
+    checked_name(wish.model, "A model’s name", 150)
     check_examples(wish.prompt)
     field_name = task_of(wish.prompt, wish.field_name).field.name
     identity = {"prompt": wish.prompt, "field": field_name, "model": wish.model}

@@ -12,6 +12,7 @@ from django.db.models.functions import Length
 from annotation import sql
 from annotation.core.errors import UserError
 from annotation.core.scheme import Field, Scheme
+from annotation.core.wording import checked_name
 from annotation.labels import label_code
 from annotation.models import Project
 from annotation.posts import trainable
@@ -50,8 +51,8 @@ def save_prompt(
 ) -> Prompt:
     """The next version of `name`, or the version that already says just this."""
     instructions = instructions.replace("\r\n", "\n").strip()
-    if not name.strip() or len(name) > 100 or "@" in name or not name.isprintable():
-        raise UserError("A prompt's name needs 1 to 100 printable characters, and no @.")
+    if "@" in checked_name(name, "A prompt’s name", 100):
+        raise UserError("A prompt’s name can hold no @.")
     if not 0 < len(instructions) <= LONGEST_INSTRUCTIONS or "\0" in instructions:
         raise UserError(f"The instructions must be text of 1 to {LONGEST_INSTRUCTIONS:,} characters.")
     if not 0 <= shots <= MOST_SHOTS:

@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST
 
 from annotation.access import ADMINS, RESEARCHERS, ProjectRequest, project_view
 from annotation.core.errors import UserError
+from annotation.display.forms import errors_on
 from annotation.display.paging import paged
 from annotation.exporting.writers import FORMATS
 from annotation.models import Project
@@ -77,11 +78,8 @@ def write_prompt(request: ProjectRequest, project: Project, prompt_id: int | Non
         initial = {name: getattr(earlier, name) for name in PromptForm.SAVED}
     form = PromptForm(project, request.POST or None, initial=initial)
     if form.is_valid():
-        try:
+        with errors_on(form):
             saved = save_prompt(project, user=request.user, **{n: form.cleaned_data[n] for n in PromptForm.SAVED})
-        except UserError as error:
-            form.add_error(None, str(error))
-        else:
             messages.success(request, f"Saved the prompt {saved}.")
             return redirect(saved)
     return render(request, "llm/write_prompt.html", {"form": form})
@@ -105,16 +103,13 @@ def ask(request: ProjectRequest, project: Project) -> HttpResponse:
     form, action = AskForm(project, request.POST or None, initial=initial), request.POST.get("action")
     context = {"form": form, "host": endpoints.host(project), "trial_posts": TRIAL_POSTS}
     if form.is_valid() and action != "change":
-        try:
+        with errors_on(form):
             wish = form.wish()
             labelling = planning.planned(project, wish, trial=action == "trial")
             if action not in ("start", "trial"):
                 plan = {"labelling": labelling, "estimate": planning.estimate(labelling), "wish": wish}
                 return render(request, "llm/confirm.html", context | plan)
             planning.start(labelling, wish.name, request.user)
-        except UserError as error:
-            form.add_error(None, str(error))
-        else:
             messages.success(request, f"Started “{labelling}” at {labelling.host}.")
             return redirect(labelling)
     return render(request, "llm/ask.html", context)

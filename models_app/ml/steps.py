@@ -12,24 +12,21 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from annotation.core.progress import Reporter
+from annotation.core.progress import Forwarding, Reporter
 from models_app.ml.data import Context
 from models_app.ml.estimator import MANIFEST, Estimator
 
 
-class StepReporter:
+class StepReporter(Forwarding):
     """Names the step in front of its messages and curves."""
 
     def __init__(self, reporter: Reporter, number: int, count: int, title: str) -> None:
-        self.reporter = reporter
+        super().__init__(reporter)
         self.number = number
         self.heading = f"Step {number} of {count}: {title}"
 
     def progress(self, done: float, total: float, message: str = "") -> None:
         self.reporter.progress(done, total, f"{self.heading}. {message}".strip())
-
-    def log(self, text: str) -> None:
-        self.reporter.log(text)
 
     def point(self, series: str, x: float, y: float) -> None:
         self.reporter.point(f"{series}, step {self.number}", x, y)

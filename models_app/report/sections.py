@@ -11,6 +11,7 @@ from annotation.agreement import charts as agreement_charts
 from annotation.agreement import tables as agreement_tables
 from annotation.agreement import wording
 from annotation.agreement.services import project_agreement
+from annotation.core.wording import counted
 from annotation.display.charts import Chart
 from annotation.display.tables import Cell, Table
 from annotation.labels import label_code, tied_posts, votes
@@ -71,7 +72,7 @@ def data(project: Project) -> Blocks:
 def sampling(project: Project) -> Blocks:
     method = "majority vote" if project.aggregation == Project.Aggregation.MAJORITY else "Dawid-Skene estimate"
     yield (
-        f"Each post is meant to get {sentences.counted(project.overlap, 'judgement')}"
+        f"Each post is meant to get {counted(project.overlap, 'judgement')}"
         + (f" ({project.overlap_share:.0%} of the posts; the others get one)" if project.overlap_share < 1 else "")
         + f". A post’s label is its adjudication, else its imported gold label, else the {method}."
     )

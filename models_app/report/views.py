@@ -6,8 +6,8 @@ from django.utils.text import slugify
 
 from annotation.access import RESEARCHERS, ProjectRequest, project_view
 from annotation.core.errors import UserError
+from annotation.jobs.services import unfinished_job
 from annotation.models import Project
-from models_app.active.views import unfinished_job
 from models_app.report import services
 from models_app.report.sections import SECTIONS
 

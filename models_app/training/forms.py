@@ -5,12 +5,13 @@ from typing import Any
 from django import forms
 
 from annotation.browse.filters import UNNAMED
+from annotation.core.sampling import MAX_SEED
 from annotation.core.scheme import Field
 from annotation.models import Project
 from annotation.posts import domains
 from models_app.ml.options import Option, Recipe
 from models_app.predictions import active_run
-from models_app.training.plan import MAX_FOLDS, MAX_SEED, Plan, offers_out_of_fold, possible_bases
+from models_app.training.plan import MAX_FOLDS, Plan, offers_out_of_fold, possible_bases
 from models_app.training.sources import SOURCES
 
 OPTION = "option_"

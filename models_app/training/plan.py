@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from annotation.core.errors import UserError
+from annotation.core.sampling import MAX_SEED
 from annotation.models import Project
 from annotation.posts import domains
 from models_app.ml.options import Recipe
@@ -15,7 +16,6 @@ from models_app.models import Run
 from models_app.training.sources import SOURCES
 
 MAX_FOLDS = 50
-MAX_SEED = 2**31 - 1
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,6 +16,7 @@ from django.template.loader import render_to_string
 
 from annotation.core.chunks import chunked
 from annotation.core.spreadsheet import guard
+from annotation.core.wording import as_markdown
 from annotation.display.tables import Table
 from models_app.judging import sentences
 from models_app.judging.evaluation import TITLES
@@ -72,11 +73,6 @@ def seen_csv(run: Run) -> Iterator[str]:
         out = io.StringIO()
         csv.writer(out).writerows([guard(cell) if isinstance(cell, str) else cell for cell in row] for row in chunk)
         yield out.getvalue()
-
-
-def as_markdown(text: Any) -> str:
-    """Users' names for things stay text when the card is rendered."""
-    return re.sub(r"([\\`*_\[\]<>|#])", r"\\\1", " ".join(str(text).split()))
 
 
 def model_card(run: Run) -> str:

@@ -3,16 +3,15 @@
 from dataclasses import dataclass, field
 from math import ceil, isfinite
 
-from annotation.core.progress import Reporter
+from annotation.core.progress import Forwarding
 
 KEPT_POINTS = 200
 
 
 @dataclass
-class Titled:
+class Titled(Forwarding):
     """Says which fold or run a message or a curve belongs to."""
 
-    reporter: Reporter
     title: str
 
     def progress(self, done: float, total: float, message: str = "") -> None:
@@ -26,17 +25,10 @@ class Titled:
 
 
 @dataclass
-class Recording:
+class Recording(Forwarding):
     """Keeps the curves, so that a run still has them when its job is gone."""
 
-    reporter: Reporter
     series: dict[str, list[list[float]]] = field(default_factory=dict)
-
-    def progress(self, done: float, total: float, message: str = "") -> None:
-        self.reporter.progress(done, total, message)
-
-    def log(self, text: str) -> None:
-        self.reporter.log(text)
 
     def point(self, series: str, x: float, y: float) -> None:
         self.reporter.point(series, x, y)

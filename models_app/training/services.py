@@ -10,7 +10,7 @@ from annotation import sql
 from annotation.core.errors import UserError
 from annotation.core.progress import Reporter
 from annotation.jobs.running import run_here
-from annotation.jobs.services import fail_silent_jobs, start_job
+from annotation.jobs.services import fail_silent_jobs, running_job, start_job
 from annotation.models import Job, Project
 from models_app.judging.evaluation import record_metrics
 from models_app.models import Run
@@ -73,12 +73,6 @@ def start_run_job(run: Run, handler: str, title: str, user: User | None) -> Job:
     run.job = start_job(run.project, handler, {"run_id": run.pk}, title=title, queue=QUEUE, user=user)
     run.save(update_fields=["job"])
     return run.job
-
-
-def running_job(handler: str, **params: Any) -> Job | None:
-    """The job in which a handler finds itself."""
-    lookups = {f"params__{name}": value for name, value in params.items()}
-    return Job.objects.filter(handler=handler, state=Job.State.RUNNING, **lookups).order_by("pk").last()
 
 
 def run_of_job(run_id: int) -> Run:

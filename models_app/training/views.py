@@ -9,8 +9,8 @@ from django.utils.text import slugify
 from django.views.decorators.http import require_POST
 
 from annotation.access import ADMINS, RESEARCHERS, ProjectRequest, project_view
-from annotation.core.errors import UserError
 from annotation.display.charts import line_chart
+from annotation.display.forms import errors_on
 from annotation.display.paging import paged
 from annotation.display.tables import Table
 from annotation.models import Project
@@ -63,11 +63,8 @@ def train(request: ProjectRequest, project: Project) -> HttpResponse:
     recipe, preset = get_recipe(request.GET.get("recipe", DEFAULT_RECIPE)), request.GET.get("preset", "")
     form = TrainForm(project, recipe, preset, request.POST if request.method == "POST" else None)
     if form.is_valid():
-        try:
+        with errors_on(form):
             run = services.start_training(project, form.plan(), name=form.cleaned_data["name"], user=request.user)
-        except UserError as error:
-            form.add_error(None, str(error))
-        else:
             messages.success(request, f"Started training “{run.name}”.")
             return redirect(run)
     context = {

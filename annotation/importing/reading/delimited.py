@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from annotation.core.errors import UserError
+from annotation.core.wording import counted
 from annotation.importing import limits
 from annotation.importing.reading.source import Source
 from annotation.importing.reading.table import (
@@ -133,6 +134,6 @@ def _even(rows: Iterator[Row], width: int, pad: bool = True) -> Iterator[Row]:
 
 def _uneven(number: int, cells: list[str], width: int) -> UserError:
     return UserError(
-        f"Row {number} has {len(cells)} cell{'s' * (len(cells) > 1)}, but the header has {width}. "
+        f"Row {number} has {counted(len(cells), 'cell')}, but the header has {width}. "
         "A text that holds the separator or a line break needs quotation marks round it."
     )
