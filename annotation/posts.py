@@ -19,6 +19,7 @@ from annotation.labels import touch
 from annotation.models import Post, Project, Tally
 
 MAX_POST_LENGTH = 100_000
+CONTEXT_POSTS = 3
 # These are indexed, and PostgreSQL caps the size of an index entry.
 MAX_KEY_BYTES = 1000
 PSEUDONYM = re.compile(r"anon-[0-9a-f]{12}")
@@ -214,8 +215,9 @@ def post_count(project: Project) -> int:
     return project.tallies.aggregate(posts=Sum("posts"))["posts"] or 0
 
 
-def domains(project: Project) -> list[str]:
-    return sorted(set(project.tallies.values_list("domain", flat=True)))
+def ids_among(posts: QuerySet[Post], post_ids: Iterable[int]) -> set[int]:
+    """Those of any number of ids that belong to one of the posts."""
+    return {pk for ids in chunked(post_ids) for pk in posts.filter(pk__in=ids).values_list("pk", flat=True)}
 
 
 def trainable(project: Project) -> QuerySet[Post]:
@@ -229,13 +231,13 @@ def has_copy_in(project: Project, split: str) -> Exists:
     return Exists(copies.alias(owner=F("project_id") + 0).filter(owner=project.pk))
 
 
-def thread_context(post: Post, before: int = 3) -> list[dict[str, Any]]:
+def thread_context(post: Post) -> list[dict[str, Any]]:
     """The posts just before this one in its thread, oldest first."""
     if not post.thread:
         return []
     earlier = sql.rows(
         "SELECT author, text FROM annotation_post WHERE project_id = %s AND domain = %s AND thread = %s"
         " AND (position, id) < (%s, %s) ORDER BY position DESC, id DESC LIMIT %s",
-        [post.project_id, post.domain, post.thread, post.position, post.pk, before],
+        [post.project_id, post.domain, post.thread, post.position, post.pk, CONTEXT_POSTS],
     )
     return [{"author": author, "text": text} for author, text in reversed(earlier)]

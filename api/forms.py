@@ -2,6 +2,7 @@ from urllib.parse import urlsplit
 
 from django import forms
 
+from annotation.core.addresses import is_web_address
 from api.models import Scope
 
 
@@ -26,11 +27,6 @@ class WebhookForm(forms.Form):
     def clean_url(self) -> str:
         """Whether the address is public is checked at each connection, as a name can change its address."""
         url: str = self.cleaned_data["url"]
-        try:
-            parts = urlsplit(url)
-            usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable()
-        except ValueError:
-            usable = False
-        if not usable or parts.username:
+        if not (is_web_address(url) and url.isprintable()) or urlsplit(url).username:
             raise forms.ValidationError("Give an http or https address, without a user name or password.")
         return url

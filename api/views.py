@@ -11,8 +11,8 @@ from django.views.decorators.http import require_POST
 
 from annotation.access import ADMINS, ProjectRequest, audit, project_view
 from annotation.display.paging import paged
+from annotation.domains import domains
 from annotation.models import Project
-from annotation.posts import domains
 from api import keys, webhooks
 from api.forms import KeyForm, WebhookForm
 from api.models import Delivery, Webhook

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import Any
 
+import orjson
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -102,3 +103,21 @@ def delete_imported_runs(project: Project, origin: str) -> None:
 def suggestion(project: Project, post_id: int) -> dict[str, int] | None:
     found = Prediction.objects.filter(post_id=post_id, run__active=True, label__isnull=False)
     return dict(found.values_list("run__field", "label")) or None  # type: ignore[arg-type]
+
+
+def stored_predictions(run: Run, post_ids: list[int]) -> dict[int, Sequence[Any]]:
+    """(label, score, probabilities as JSON text, outcome) by post: quicker than `read_predictions` for many."""
+    return {
+        row[0]: row[1:]
+        for ids in chunked(post_ids)
+        for row in sql.rows(
+            "SELECT post_id, label, score, probabilities, outcome FROM models_app_prediction"
+            f" WHERE run_id + 0 = %s AND post_id IN ({sql.marks(ids)})",
+            [run.pk, *ids],
+        )
+    }
+
+
+def class_scores(run: Run, probabilities: str | None, score: float | None) -> list[float]:
+    """From a stored prediction's columns. Empty where it has only a label."""
+    return [1 - score, score] if score is not None and len(run.classes) == 2 else orjson.loads(probabilities or "[]")

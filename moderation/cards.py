@@ -26,7 +26,7 @@ def case_context(case: Case) -> dict[str, Any]:
     earlier = list(others.select_related("decision").order_by("-pk")[:EARLIER_CASES])
     passed_on = case.state in (Case.State.APPEALED, Case.State.ESCALATED)
     return {
-        "place": " › ".join(filter(None, [post.domain, post.subforum, post.thread])),
+        "place": post.place,
         "context": thread_context(post),
         "reports": case.reports.select_related("policy").order_by("-pk")[:SHOWN_REPORTS] if case.report_count else [],
         "earlier": earlier,

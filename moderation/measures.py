@@ -11,7 +11,7 @@ from django.db.models import Count, F, Min, Q, Sum
 from django.utils import timezone
 
 from annotation.core.bootstrap import Bootstrap, Figure
-from annotation.core.splits import cluster_key
+from annotation.core.splits import CLUSTER_COLUMNS, cluster_key
 from annotation.models import Project
 from models_app.ml.prevalence import clopper_pearson
 from moderation.deciding import backlog
@@ -54,7 +54,7 @@ class Decisions:
 def decisions(project: Project) -> Decisions:
     """The decisions in force: one that was undone or replaced on appeal does not count."""
     standing = project.case_log.filter(kind=Entry.Kind.DECIDED, case__decision=F("pk"), created__gte=since())
-    threads = ("case__post_id", "case__post__domain", "case__post__thread", "case__post__duplicate_group")
+    threads = [f"case__post__{column}" for column in CLUSTER_COLUMNS]
     columns = ("action", "reason", "created", "decision_before", "case__opened", "case__flagged", *threads)
     rows = list(standing.order_by("-created").values_list(*columns, named=True)[:LATEST])
     appealed = [row for row in rows if row.decision_before]

@@ -12,11 +12,10 @@ from django.utils import timezone
 from annotation.core.bootstrap import Bootstrap, Figure, Floats
 from annotation.core.errors import UserError
 from annotation.core.progress import Reporter
-from annotation.core.splits import VALIDATION, cluster_key
+from annotation.core.splits import CLUSTER_COLUMNS, VALIDATION, cluster_key
 from annotation.jobs.services import start_job
 from annotation.labels import tied_posts
 from annotation.models import Post, Project
-from models_app.judging.evidence import COLUMNS
 from models_app.ml.metrics import figures
 from models_app.models import Run, SeenLabel
 from models_app.predictions import read_predictions
@@ -84,9 +83,9 @@ def collect(project: Project, *, run_id: int) -> dict[str, Any]:
     was_learnt = Exists(learnt.filter(post=OuterRef("pk")))
     validation = project.posts.filter(~was_learnt, split=VALIDATION)
     copies = Post.objects.filter(was_learnt, duplicate_group=OuterRef("duplicate_group"))
-    labelled = coded_rows(project, run.field, validation.filter(~Exists(copies)), COLUMNS, gated=False)
+    labelled = coded_rows(project, run.field, validation.filter(~Exists(copies)), CLUSTER_COLUMNS, gated=False)
     # The unlabelled training posts are no random sample: the queue has picked the likeliest hate out of them.
-    traffic = [(None, *row) for row in validation.order_by("lottery").values_list(*COLUMNS)[:TRAFFIC_SAMPLE]]
+    traffic = [(None, *row) for row in validation.order_by("lottery").values_list(*CLUSTER_COLUMNS)[:TRAFFIC_SAMPLE]]
     ties = (tied_posts(project, run.field) & validation).count()
     sample = scored(run, traffic)
     # Labelled posts may have been picked for being hateful, so they cannot stand for the rest.
@@ -96,7 +95,7 @@ def collect(project: Project, *, run_id: int) -> dict[str, Any]:
 
 
 def scored(run: Run, rows: list[Any]) -> dict[str, list[Any]]:
-    """Of the rows (code, *COLUMNS) that the run has scored."""
+    """Of the rows (code, *CLUSTER_COLUMNS) that the run has scored."""
     stored = read_predictions(run.pk, [row[1] for row in rows])
     rows = [row for row in rows if row[1] in stored]
     return {

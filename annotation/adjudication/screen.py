@@ -14,6 +14,7 @@ from annotation.adjudication.services import MAX_NOTES, decide
 from annotation.annotate.cards import form_context, post_card
 from annotation.annotate.views import RowId, read
 from annotation.core.disputes import common_ground, opinions, side_by_side
+from annotation.display.paging import number_in
 from annotation.labels import votes
 from annotation.models import Adjudication, Gold, Post, Project
 
@@ -25,14 +26,9 @@ class Decision(pydantic.BaseModel):
     seen: RowId = 0
 
 
-def row_id(request: ProjectRequest, name: str) -> int:
-    text = request.GET.get(name, "")
-    return int(text[:18]) if text.isdecimal() else 0
-
-
 @project_view(RESEARCHERS)
 def next_page(request: ProjectRequest, project: Project) -> HttpResponse:
-    after = row_id(request, "after")
+    after = number_in(request, "after") or 0
     found = tiers.next_post(project, request.user, request.GET.get("tier", ""), after)
     if not found:
         messages.success(
@@ -57,7 +53,7 @@ def post_page(request: ProjectRequest, project: Project, post_id: int) -> HttpRe
         "tier": tier,
         "left": tier and tiers.post_ids(project, tier).order_by()[: tiers.COUNT_UP_TO + 1].count(),
         "count_up_to": tiers.COUNT_UP_TO,
-        "previous": row_id(request, "previous"),
+        "previous": number_in(request, "previous") or 0,
         "referral": project.referrals.filter(post=post).first(),
         "reasons": Adjudication.Reason,
         "max_notes": MAX_NOTES,

@@ -34,7 +34,7 @@ def queue_page(request: ProjectRequest, project: Project) -> HttpResponse:
         lookup = look_up(request, f"{tiers.__name__}.posts_of", key=tier.key)
         return post_list_page(request, project, lookup.data or [], tier.title, lookup=lookup)
     lookup = look_up(request, f"{tiers.__name__}.tier_sizes")
-    sizes = Counter(lookup.data)
+    sizes = Counter[str](lookup.data)
     waiting = [(tier, sizes[tier.key]) for tier in queue if sizes[tier.key]]
     context = {"tiers": waiting, "test_ties": sizes["test"], "lookup": lookup}
     return render(request, "adjudication/queue.html", context)

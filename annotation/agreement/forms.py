@@ -8,8 +8,8 @@ from annotation.core.errors import UserError
 from annotation.core.ratings import LEVELS
 from annotation.core.scheme import Field
 from annotation.core.splits import SPLITS
+from annotation.domains import domains
 from annotation.models import Project
-from annotation.posts import domains
 
 
 class QuestionForm(forms.Form):

@@ -16,7 +16,7 @@ from annotation.agreement.post_sets import Count, PostSets, unpack
 from annotation.browse.listing import post_list_page
 from annotation.display.tables import Cell
 from annotation.models import Draw, Project
-from annotation.stored.services import obtain
+from annotation.stored.services import Report, obtain
 
 # With more than this, a job works the report out.
 MAX_LIVE_ANNOTATIONS = 20_000
@@ -24,6 +24,24 @@ MAX_LIVE_ANNOTATIONS = 20_000
 T = TypeVar("T")
 # Makes a count into a link to its posts, given what to call them.
 Linker = Callable[[Count, str], Cell]
+
+
+class Links:
+    """A `Linker` that remembers its links, so that `?posts=` opens no list but those that the page offers."""
+
+    def __init__(self, request: ProjectRequest) -> None:
+        self.request, self.query = request, request.GET.copy()
+        self.captions: dict[str, str] = {}
+
+    def __call__(self, count: Count, caption: str) -> Cell:
+        self.query["posts"], self.captions[count.key] = count.key, caption
+        return Cell(count.n, url=f"?{self.query.urlencode()}" if count.n else "")
+
+    def followed(self, report: Report) -> HttpResponse | None:
+        """The list of posts, if the request came by one of the links."""
+        if (key := self.request.GET.get("posts", "")) not in self.captions:
+            return None
+        return post_list_page(self.request, self.request.project, unpack(report.data["posts"], key), self.captions[key])
 
 
 def report_page(
@@ -48,18 +66,11 @@ def report_page(
         small=annotations <= MAX_LIVE_ANNOTATIONS,
         stamp=[stamp, annotations, question.batch and Draw.objects.filter(batch=question.batch).count()],
     )
-    query, captions = request.GET.copy(), {}
-
-    def link(count: Count, caption: str) -> Cell:
-        query["posts"], captions[count.key] = count.key, caption
-        return Cell(count.n, url=f"?{query.urlencode()}" if count.n else "")
-
+    link = Links(request)
     # After a change to the scheme, the old figures may name fields and options that are gone.
     if report.data and report.data["scheme"] == str(project.scheme_version_id):
         context |= present(_adapter(builder).validate_python(report.data["figures"]), link)
-    if (wanted := request.GET.get("posts", "")) in captions:
-        return post_list_page(request, project, unpack(report.data["posts"], wanted), captions[wanted])
-    return render(request, template, {"report": report, **context})
+    return link.followed(report) or render(request, template, {"report": report, **context})
 
 
 def built(project: Project, report: str, question: dict[str, Any]) -> dict[str, Any]:

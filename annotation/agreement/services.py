@@ -1,6 +1,5 @@
 """A project's agreement, field by field."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +8,7 @@ from annotation.agreement.post_sets import Count, PostSets
 from annotation.core.agreement import Agreement
 from annotation.core.bootstrap import Figure
 from annotation.core.judgements import Judgements, marked_codes
-from annotation.core.scheme import Field, Scheme
+from annotation.core.scheme import Field
 from annotation.models import Project
 
 
@@ -38,20 +37,16 @@ class FieldAgreement:
 
 def project_agreement(
     project: Project,
-    scheme: Scheme | None = None,
-    fields: Iterable[str] | None = None,
     filters: Filters = EVERYTHING,
     level: str | None = None,
 ) -> dict[str, FieldAgreement]:
-    """By field name, derived fields included. `scheme` may be a draft; `level` overrides each field's own.
+    """By field name, derived fields included. `level` overrides each field's own.
 
     It reads every judgement, so on a large project call it from a job.
     """
-    scheme = scheme or project.scheme
-    chosen = scheme.coded_fields if fields is None else [scheme.field(name) for name in fields]
-    judgements = load_judgements(filtered_votes(project, filters), scheme)
+    judgements = load_judgements(filtered_votes(project, filters), project.scheme)
     sets = PostSets(judgements.post_ids)
-    return {field.name: field_agreement(judgements, field, level, sets) for field in chosen}
+    return {field.name: field_agreement(judgements, field, level, sets) for field in project.scheme.coded_fields}
 
 
 def field_agreement(judgements: Judgements, field: Field, level: str | None, sets: PostSets) -> FieldAgreement:

@@ -21,8 +21,7 @@ def overview(request: ProjectRequest, project: Project) -> HttpResponse:
         return reverse("field_agreement", args=[project.pk, field.name], query=request.GET)
 
     def present(results: dict[str, FieldAgreement], link: Linker) -> dict[str, Any]:
-        main = scheme.main_field
-        fields = [main, *(field for field in scheme.coded_fields if field != main)]
+        main, fields = scheme.main_field, scheme.main_first
         return headline(main, results[main.name], link) | {
             "has_figures": any(result.compared.n or result.repeated.n for result in results.values()),
             "main_url": field_url(main),

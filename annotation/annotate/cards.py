@@ -51,11 +51,10 @@ def post_card(project: Project, post_id: int) -> dict[str, Any]:
     post = Post(**dict(zip(POST_COLUMNS, sql.rows(POST, [post_id])[0], strict=True)))
     if not project.scheme.context:
         return {"text": post.text, "quoted": post.quoted}
-    place = " › ".join(filter(None, [post.domain, post.subforum, post.thread]))
     return {
         "text": post.text,
         "quoted": post.quoted,
-        "place": place,
+        "place": post.place,
         "author": post.author,
         "context": thread_context(post),
     }

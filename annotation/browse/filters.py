@@ -17,14 +17,12 @@ from django.urls import reverse
 
 from annotation.browse.search import matching
 from annotation.core.scheme import Field
+from annotation.domains import UNNAMED, domains
 from annotation.labels import label_code, tied_posts
 from annotation.models import Adjudication, Annotation, Batch, Draw, Gold, Label, Post, Project, Skip
-from annotation.posts import domains
 
 # The condition that a post is the post of one of these rows.
 Among = Callable[[QuerySet[Any]], Q]
-# Stands for an empty domain or subforum, since an empty parameter is no filter.
-UNNAMED = "(none)"
 STATES = {
     "new": "Not judged and in no batch",
     "judged": "Judged by someone",
@@ -118,7 +116,7 @@ class PostFilter:
             yield reduce(or_, (labelled(project, project.scheme.field(name), value, among) for value in values))
         if self.annotator is not None or self.answer:
             # Answers in a training round, a test or a gold check are no votes, and count only within their batch.
-            of_batch = Subquery(Batch.objects.filter(pk=self.batch).values("purpose"))
+            of_batch = Subquery(Batch.objects.filter(pk=self.batch or 0).values("purpose"))
             judgements = Annotation.objects.filter(purpose=of_batch if self.batch else Annotation.Purpose.REGULAR)
             if self.annotator is not None:
                 judgements = judgements.filter(annotator_id=self.annotator)

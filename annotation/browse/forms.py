@@ -11,13 +11,14 @@ from django.http import QueryDict
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from annotation.browse.filters import STATES, UNNAMED, PostFilter
+from annotation.browse.filters import STATES, PostFilter
 from annotation.browse.words import parse_query
 from annotation.core.errors import UserError
 from annotation.core.scheme import Field
 from annotation.core.splits import SPLITS
+from annotation.domains import domain_choices
 from annotation.models import Project
-from annotation.posts import MAX_POST_LENGTH, domains
+from annotation.posts import MAX_POST_LENGTH
 from annotation.predictions import store
 
 ANY = [("", "Any")]
@@ -83,12 +84,10 @@ class FilterForm(forms.Form):
         scheme, runs = project.scheme, store().published_runs(project)
         run = next((run for run in runs if str(run.id) == params.get("run")), None)
         predicted = scheme.by_name[run.field] if run and run.field in scheme.by_name else scheme.main_field
-        main_first = sorted(scheme.coded_fields, key=lambda field: field is not scheme.main_field)
-        names = [name or UNNAMED for name in domains(project)]
-        self.fields["domain"].widget.choices = ANY + [(name, name) for name in names]
+        self.fields["domain"].widget.choices = ANY + domain_choices(project)
         choices = {
-            "label": code_choices(main_first, SPECIAL_LABELS),
-            "answer": code_choices([field for field in main_first if not scheme.is_derived(field.name)], {}),
+            "label": code_choices(scheme.main_first, SPECIAL_LABELS),
+            "answer": code_choices([field for field in scheme.main_first if not scheme.is_derived(field.name)], {}),
             "batch": list(project.batches.order_by("-pk").values_list("pk", "name")),
             "annotator": list(project.annotators.order_by("name").values_list("pk", "name")),
             "run": [(run.id, run.name) for run in runs],

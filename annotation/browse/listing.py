@@ -94,16 +94,14 @@ def post_list_page(
     post_ids: Sequence[int],
     title: str,
     *,
-    by_model: bool = False,
     lookup: StoredReport | None = None,
 ) -> HttpResponse:
     """Shows the posts in order. The page posts back to its own address to send them to a batch.
 
-    `by_model` says that a model had a part in choosing them, which keeps validation and test posts out of the batch.
     `lookup` is what found them, if a job may have had to.
     """
     if request.method == "POST":
-        details: dict[str, Any] = {"name": request.POST.get("name", ""), "description": title, "by_model": by_model}
+        details: dict[str, Any] = {"name": request.POST.get("name", ""), "description": title}
         if len(post_ids) > SENT_AT_ONCE:
             return redirect(start_sending(project, post_ids, user=request.user, **details))
         batch = send_posts(project, post_ids, user=request.user, **details)
@@ -111,6 +109,4 @@ def post_list_page(
         return redirect("batch", project.pk, batch.pk)
     page = paged(request, post_ids, PAGE_SIZE)
     context: dict[str, Any] = {"title": title, "page": page, "rows": post_rows(project, page.rows)}
-    return render(
-        request, "browse/chosen.html", context | {"count": len(post_ids), "by_model": by_model, "lookup": lookup}
-    )
+    return render(request, "browse/chosen.html", context | {"count": len(post_ids), "lookup": lookup})

@@ -5,9 +5,10 @@ from django.shortcuts import get_object_or_404, render
 
 from annotation.access import RESEARCHERS, ProjectRequest, project_view
 from annotation.browse import details, finding
-from annotation.browse.filters import UNNAMED, PostFilter
+from annotation.browse.filters import PostFilter
 from annotation.browse.forms import FilterForm, read_filter
 from annotation.browse.listing import post_rows
+from annotation.domains import UNNAMED
 from annotation.models import Post, Project
 from annotation.posts import post_count
 from annotation.sampling.methods import how_drawn

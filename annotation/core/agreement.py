@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from annotation.core.bootstrap import Bootstrap, Figure, Floats, Ints
+from annotation.core.bootstrap import Bootstrap, Figure, Floats, Ints, ratio
 from annotation.core.ratings import Ratings, pairs_within
 
 NO_OVERLAP = "No post has answers from two people."
@@ -64,13 +64,13 @@ class Agreement:
     @property
     def fleiss(self) -> Figure:
         """Nominal at every level. Where units differ in their number of ratings, each unit counts once."""
-        chance = _ratio((self._sums.units**2).sum(axis=1), self._sums.units.sum(axis=1) ** 2)
-        return self.figure(1 - _ratio(1 - self._raw, 1 - chance))
+        chance = ratio((self._sums.units**2).sum(axis=1), self._sums.units.sum(axis=1) ** 2)
+        return self.figure(1 - ratio(1 - self._raw, 1 - chance))
 
     def share(self, codes: int | list[int]) -> Figure:
         """How often one of these options is chosen on the compared units."""
         chosen = self._sums.units[:, np.flatnonzero(self._scale.among(np.atleast_1d(codes).tolist()))]
-        return self.figure(_ratio(chosen.sum(axis=1), self._sums.units.sum(axis=1)))
+        return self.figure(ratio(chosen.sum(axis=1), self._sums.units.sum(axis=1)))
 
     def posts_with(self, low: int, high: int) -> Ints:
         """The posts where the answers with these indices meet."""
@@ -105,7 +105,7 @@ class Agreement:
             expected = 2 * n * (totals * (ranks - n[:, None] / 2) ** 2).sum(axis=1)
         else:
             observed, expected = clashes.sum(axis=1), ((totals @ self._scale.distances) * totals).sum(axis=1)
-        return 1 - _ratio((n - 1) * observed, expected)
+        return 1 - ratio((n - 1) * observed, expected)
 
     def figure(self, estimates: Floats) -> Figure:
         reason = NO_VARIATION if len(self.posts) else self._no_units
@@ -143,8 +143,4 @@ class Agreement:
 
     @property
     def _raw(self) -> Floats:
-        return _ratio(self._sums.agreeing[:, 0], self._sums.units.sum(axis=1))
-
-
-def _ratio(top: Floats, bottom: Floats) -> Floats:
-    return np.divide(top, bottom, out=np.full(top.shape, np.nan), where=bottom > 1e-12)
+        return ratio(self._sums.agreeing[:, 0], self._sums.units.sum(axis=1))

@@ -162,3 +162,8 @@ def percentile_interval(draws: ArrayLike, clusters: int) -> tuple[float, float]:
     tail = normal.cdf(-t * (clusters / freedom) ** 0.5)
     low, high = np.quantile(np.asarray(draws, dtype=float), [tail, 1 - tail])
     return float(low), float(high)
+
+
+def ratio(top: Floats, bottom: Floats) -> Floats:
+    """NaN where there is nothing to divide by."""
+    return np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom > 1e-12)

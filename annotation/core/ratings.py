@@ -1,6 +1,6 @@
 """One field's ratings as arrays, and the scale that says how far apart two answers are."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -71,19 +71,6 @@ class Ratings:
     rater: Ints
     value: Ints
     scale: Scale
-
-    @classmethod
-    def from_table(cls, table: Iterable[Sequence[Hashable]], scale: Scale) -> "Ratings":
-        """From a row a post and a column a rater, with None where there is no rating."""
-        index = {value: position for position, value in enumerate(scale.values)}
-        cells = [
-            (post, rater, index[value])
-            for post, row in enumerate(table)
-            for rater, value in enumerate(row)
-            if value is not None
-        ]
-        post, rater, value = np.array(cells, dtype=np.int64).reshape(-1, 3).T
-        return cls(post, rater, value, scale)
 
     def __len__(self) -> int:
         return len(self.post)

@@ -114,6 +114,16 @@ class Scheme(Data):
         return self.by_name.get("hate") or self.by_name[name]
 
     @cached_property
+    def main_first(self) -> list[Field]:
+        """The coded fields, as pages and forms list them."""
+        return sorted(self.coded_fields, key=lambda field: field is not self.main_field)
+
+    @cached_property
+    def predictable_fields(self) -> list[Field]:
+        """Those in use that have one option a post, the main one first."""
+        return [field for field in self.main_first if field.type != "multiple" and not field.retired]
+
+    @cached_property
     def keys(self) -> dict[str, str]:
         """Each form field's letter: its own, or a free one while the alphabet lasts."""
         keys = {field.name: field.key for field in self.form_fields}

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from pydantic import ValidationError
 
@@ -42,7 +42,8 @@ def parse_scheme(data: Any) -> Scheme:
     return scheme
 
 
-def read_scheme(content: bytes) -> Scheme:
+def read_scheme(file: IO[bytes]) -> Scheme:
+    content = file.read(MAX_FILE_BYTES + 1)
     if len(content) > MAX_FILE_BYTES:
         raise UserError("A scheme file can be 1 MB at most.")
     try:
@@ -52,7 +53,8 @@ def read_scheme(content: bytes) -> Scheme:
 
 
 def builtin_scheme(name: str) -> Scheme:
-    return read_scheme((BUILTIN_FOLDER / f"{name}.json").read_bytes())
+    with (BUILTIN_FOLDER / f"{name}.json").open("rb") as file:
+        return read_scheme(file)
 
 
 def scheme_data(scheme: Scheme) -> dict[str, Any]:

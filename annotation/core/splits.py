@@ -3,15 +3,19 @@
 import string
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
+from typing import Any
 
 TRAIN, VALIDATION, TEST = "train", "validation", "test"
 # A copy whose thread and original lie in different splits: neither trained nor tested on.
 SPARE = "spare"
 SHARES = {TRAIN: 0.64, VALIDATION: 0.16, TEST: 0.20}
 SPLITS = (*SHARES, SPARE)
+
+# The columns of a post that `cluster_key` takes.
+CLUSTER_COLUMNS = ("pk", "domain", "thread", "duplicate_group")
 
 MIN_DUPLICATE_BYTES = 10
 # A longer thread that followed one copied post would skew the shares.
@@ -24,7 +28,12 @@ def duplicate_group(text: str) -> int | None:
     letters = unicodedata.normalize("NFKC", text).casefold().encode().translate(None, IGNORED)
     if len(letters) < MIN_DUPLICATE_BYTES:
         return None
-    return int.from_bytes(blake2b(letters, digest_size=8).digest(), signed=True)
+    return hash64(letters)
+
+
+def hash64(content: bytes) -> int:
+    """Fits a signed 64-bit column, and is the same in every process."""
+    return int.from_bytes(blake2b(content, digest_size=8).digest(), signed=True)
 
 
 def lottery(seed: int, domain: str, key: str) -> float:
@@ -89,3 +98,9 @@ class Placement:
 def cluster_key(post_id: int, domain: str, thread: str, group: int | None) -> str:
     """What a post is resampled with: its thread, else its copies, else nothing."""
     return f"t{domain}\n{thread}" if thread else f"p{post_id}" if group is None else f"c{group}"
+
+
+def cluster_numbers(posts: Iterable[Sequence[Any]]) -> list[int]:
+    """From each post's `CLUSTER_COLUMNS`. Clusters are numbered as they come."""
+    numbers: dict[str, int] = {}
+    return [numbers.setdefault(cluster_key(*post), len(numbers)) for post in posts]

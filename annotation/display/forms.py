@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -6,6 +6,7 @@ from django import forms
 from django.forms.renderers import TemplatesSetting
 
 from annotation.core.errors import UserError
+from annotation.core.scheme import Field
 
 
 class Renderer(TemplatesSetting):
@@ -36,3 +37,7 @@ def errors_on(form: forms.BaseForm, field: str | None = None) -> Iterator[None]:
         yield
     except UserError as error:
         form.add_error(field, str(error))
+
+
+def field_choices(fields: Iterable[Field]) -> list[tuple[str, str]]:
+    return [(field.name, field.label) for field in fields]

@@ -13,9 +13,14 @@ class Page:
     has_next: bool
 
 
+def number_in(request: HttpRequest, name: str) -> int | None:
+    """A whole number from the query string, cut to what a database takes."""
+    text = request.GET.get(name, "")
+    return int(text[:18]) if text.isdecimal() else None
+
+
 def page_number(request: HttpRequest) -> int:
-    wanted = request.GET.get("page", "")
-    return min(max(int(wanted[:9]), 1), MAX_PAGE) if wanted.isdecimal() else 1
+    return min(number_in(request, "page") or 1, MAX_PAGE)
 
 
 def paged(request: HttpRequest, items: Any, size: int = 50) -> Page:

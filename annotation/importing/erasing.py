@@ -9,10 +9,11 @@ from django.db.models import Count
 
 from annotation.core.chunks import chunked
 from annotation.core.progress import Reporter
+from annotation.domains import domains
 from annotation.importing.models import ErasedAuthor, Import
 from annotation.jobs.services import start_job
 from annotation.models import Job, Post, Project, Role
-from annotation.posts import delete_posts, domains, pseudonym
+from annotation.posts import delete_posts, pseudonym
 
 # Shorter quotes, such as "yes", could be anybody's.
 MIN_QUOTE_CHARACTERS = 12

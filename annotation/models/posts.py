@@ -39,6 +39,10 @@ class Post(models.Model):
             models.Index(fields=["author"], name="post_author", condition=~models.Q(author="")),
         ]
 
+    @property
+    def place(self) -> str:
+        return " › ".join(filter(None, [self.domain, self.subforum, self.thread]))
+
 
 class Tally(models.Model):
     """The number of posts in a domain and split, so that no page has to count millions of rows."""

@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 
 from annotation.core.errors import UserError
-from annotation.core.scheme_format import BUILTIN, MAX_FILE_BYTES, builtin_scheme, read_scheme
+from annotation.core.scheme_format import BUILTIN, builtin_scheme, read_scheme
 from annotation.display.forms import PercentField
 from annotation.models import Project
 
@@ -30,7 +30,7 @@ class NewProjectForm(forms.Form):
     def clean_file(self) -> Any:
         file = self.cleaned_data["file"]
         try:
-            return file and read_scheme(file.read(MAX_FILE_BYTES + 1))
+            return file and read_scheme(file)
         except UserError as error:
             raise forms.ValidationError(str(error)) from None
 

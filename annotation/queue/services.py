@@ -12,7 +12,7 @@ from annotation.core.chunks import chunked
 from annotation.core.errors import UserError
 from annotation.labels import refresh_labels
 from annotation.models import Annotation, Batch, Draw, Post, Project, Slot
-from annotation.posts import trainable
+from annotation.posts import ids_among, trainable
 from annotation.queue.filling import REGULAR, able_to_work, add_draws
 
 MAX_RANKED = 5000
@@ -30,9 +30,7 @@ def unqueued(project: Project) -> QuerySet[Post]:
 def set_ranking(project: Project, post_ids: Sequence[int], *, name: str, parameters: dict[str, Any]) -> Batch:
     """Has the pool served in this order from now on. A model never chooses a test or validation post."""
     wanted = [int(pk) for pk in post_ids[:MAX_RANKED]]
-    allowed = {
-        pk for ids in chunked(wanted) for pk in trainable(project).filter(pk__in=ids).values_list("pk", flat=True)
-    }
+    allowed = ids_among(trainable(project), wanted)
     with transaction.atomic():
         batch_changed(project)
         rankings = project.batches.filter(method=Batch.RANKING)

@@ -12,13 +12,12 @@ from django.urls import reverse
 from annotation import sql
 from annotation.browse.filters import PostFilter, settled
 from annotation.browse.forms import describe, read_filter
-from annotation.core.chunks import chunked
 from annotation.core.errors import UserError
 from annotation.core.progress import Reporter
 from annotation.core.wording import checked_name, counted
 from annotation.jobs.services import start_job
 from annotation.models import Annotation, Batch, Draw, Job, Post, Project
-from annotation.posts import trainable
+from annotation.posts import ids_among, trainable
 from annotation.queue.services import batch_changed
 from annotation.sampling.methods import MAX_BATCH, METHODS, SETTINGS, Design, Sample
 
@@ -112,7 +111,7 @@ def send_posts(
     wanted = list(dict.fromkeys(map(int, post_ids)))
     check_size(len(wanted))
     allowed = trainable(project) if by_model else project.posts.all()
-    found = {pk for ids in chunked(wanted) for pk in allowed.filter(pk__in=ids).values_list("pk", flat=True)}
+    found = ids_among(allowed, wanted)
     if not found:
         raise UserError(NO_TRAINING_POSTS if by_model and wanted else "There are no posts to send.")
     parameters = {"description": description, "by_model": by_model}

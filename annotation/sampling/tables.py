@@ -1,9 +1,10 @@
 from collections import Counter
 from typing import Any
 
-from annotation.browse.filters import UNNAMED, PostFilter
+from annotation.browse.filters import PostFilter
 from annotation.core.splits import SPLITS
 from annotation.display.tables import Cell, Table
+from annotation.domains import UNNAMED
 from annotation.models import Batch, Project
 
 # A matrix of more people is too wide to read.

@@ -10,7 +10,7 @@ from annotation.browse.filters import by_field
 from annotation.core.errors import UserError
 from annotation.core.rules import Condition
 from annotation.core.scheme import Field, Scheme
-from annotation.core.scheme_format import BUILTIN, MAX_FILE_BYTES, builtin_scheme, read_scheme
+from annotation.core.scheme_format import BUILTIN, builtin_scheme, read_scheme
 from annotation.schemes.changes import TYPES
 from annotation.schemes.edits import Data
 
@@ -196,4 +196,4 @@ class LoadForm(forms.Form):
         if not self.is_valid() or not any(self.cleaned_data.values()):
             raise UserError("Choose a scheme file that is not empty, or a built-in scheme.")
         file = self.cleaned_data["file"]
-        return read_scheme(file.read(MAX_FILE_BYTES + 1)) if file else builtin_scheme(self.cleaned_data["builtin"])
+        return read_scheme(file) if file else builtin_scheme(self.cleaned_data["builtin"])

@@ -2,14 +2,13 @@
 
 from typing import Any
 
+from annotation.agreement.pages import Linker
+from annotation.agreement.post_sets import Count
 from annotation.core.bootstrap import Figure
 from annotation.core.scheme import Scheme
 from annotation.display.charts import interval_chart
 from annotation.display.tables import Cell, Table
 from annotation.schemes.changes import TYPES, condition_text
-
-# Each count's key, with the title of the list that it opens.
-Captions = dict[str, str]
 
 
 def outline(scheme: Scheme) -> dict[str, Any]:
@@ -35,12 +34,7 @@ def outline(scheme: Scheme) -> dict[str, Any]:
     return {"scheme": scheme, "fields": fields, "rules": rules}
 
 
-def link(captions: Captions, count: int, key: str, caption: str) -> Cell:
-    captions[key] = caption
-    return Cell(count, f"?posts={key}" if count else "")
-
-
-def preview_sections(draft: Scheme, data: dict[str, Any], captions: Captions) -> list[dict[str, Any]]:
+def preview_sections(draft: Scheme, data: dict[str, Any], link: Linker) -> list[dict[str, Any]]:
     sections = []
     for found in data["fields"]:
         label = draft.field(found["name"]).label
@@ -53,7 +47,7 @@ def preview_sections(draft: Scheme, data: dict[str, Any], captions: Captions) ->
         ]
         note = f"Prevalence is the share of labelled posts that are {' or '.join(found['counted'])}, however drawn."
         moves = [
-            [old, new, link(captions, posts, key, f"{label}: posts that would go from {old} to {new}")]
+            [old, new, link(Count(posts, key), f"{label}: posts that would go from {old} to {new}")]
             for old, new, posts, key in found["flips"]
         ]
         sections.append(
@@ -67,16 +61,15 @@ def preview_sections(draft: Scheme, data: dict[str, Any], captions: Captions) ->
     return sections
 
 
-def clause_sections(data: dict[str, Any], captions: Captions) -> list[dict[str, Any]]:
+def clause_sections(data: dict[str, Any], link: Linker) -> list[dict[str, Any]]:
     sections = []
     for rule in data["rules"]:
         rows, shares = [], {}
         for number, clause in enumerate(rule["clauses"], 1):
             label, share = clause["label"], Figure.from_json(clause["share"])
             shares[f"{number}. {label[:60]}"] = share
-            fired = link(captions, clause["posts"]["n"], clause["posts"]["key"], f"Posts on which “{label}” fires")
-            alone = clause["alone_posts"]
-            decided = link(captions, alone["n"], alone["key"], f"Posts on which “{label}” decides alone")
+            fired = link(Count(**clause["posts"]), f"Posts on which “{label}” fires")
+            decided = link(Count(**clause["alone_posts"]), f"Posts on which “{label}” decides alone")
             rows.append(
                 [f"{number}. {label}", clause["fired"], Cell(share, spec=".1%"), fired, clause["alone"], decided]
             )

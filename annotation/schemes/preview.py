@@ -15,7 +15,7 @@ from annotation.core.garbage import rare_collections
 from annotation.core.judgements import marked_codes
 from annotation.core.scheme import Field, Scheme
 from annotation.core.scheme_format import parse_scheme
-from annotation.core.splits import cluster_key
+from annotation.core.splits import CLUSTER_COLUMNS, cluster_key
 from annotation.labels import Settled, judged_post_ids, preview_labels, votes
 from annotation.models import Post, Project
 from annotation.schemes.changes import affected
@@ -100,7 +100,6 @@ def alpha_by_field(project: Project, scheme: Scheme, names: list[str]) -> dict[s
 
 
 def threads_of(post_ids: list[int]) -> list[str]:
-    columns = ("pk", "domain", "thread", "duplicate_group")
-    rows = (row for ids in chunked(post_ids) for row in Post.objects.filter(pk__in=ids).values_list(*columns))
+    rows = (row for ids in chunked(post_ids) for row in Post.objects.filter(pk__in=ids).values_list(*CLUSTER_COLUMNS))
     keys = {row[0]: cluster_key(*row) for row in rows}
     return [keys.get(pk, "") for pk in post_ids]

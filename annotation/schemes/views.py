@@ -9,8 +9,7 @@ from django.utils.text import slugify
 from django.views.decorators.http import require_POST
 
 from annotation.access import ADMINS, RESEARCHERS, ProjectRequest, project_view
-from annotation.agreement.post_sets import unpack
-from annotation.browse.listing import post_list_page
+from annotation.agreement.pages import Links
 from annotation.core.scheme_format import scheme_data
 from annotation.display.paging import paged
 from annotation.models import Job, Project, SchemeVersion
@@ -70,11 +69,9 @@ def clauses(request: ProjectRequest, project: Project) -> HttpResponse:
         {"version": str(project.scheme_version_id)},
         small=services.is_small(project),
     )
-    captions: presenting.Captions = {}
-    sections = report.data and presenting.clause_sections(report.data, captions)
-    if (key := request.GET.get("posts", "")) in captions:
-        return post_list_page(request, project, unpack(report.data["posts"], key), captions[key])
-    return render(request, "schemes/clauses.html", {"report": report, "sections": sections})
+    link = Links(request)
+    sections = report.data and presenting.clause_sections(report.data, link)
+    return link.followed(report) or render(request, "schemes/clauses.html", {"report": report, "sections": sections})
 
 
 @project_view(ADMINS)
@@ -89,13 +86,13 @@ def review(request: ProjectRequest, project: Project) -> HttpResponse:
     if changes.affected(old, draft):
         params = {"draft": scheme_data(draft), "version": str(project.scheme_version_id)}
         report = obtain(request, "annotation.schemes.preview.preview", params, small=services.is_small(project))
-        captions: presenting.Captions = {}
+        link = Links(request)
         context |= {
             "report": report,
-            "sections": report.data and presenting.preview_sections(draft, report.data, captions),
+            "sections": report.data and presenting.preview_sections(draft, report.data, link),
         }
-        if (key := request.GET.get("posts", "")) in captions:
-            return post_list_page(request, project, unpack(report.data["posts"], key), captions[key])
+        if posts := link.followed(report):
+            return posts
     return render(request, "schemes/review.html", context)
 
 

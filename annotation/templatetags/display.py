@@ -1,11 +1,12 @@
 """The design system's tags and filters. Every template has them without loading."""
 
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 from django import template
 from django.utils.text import slugify
 
+from annotation.core.addresses import is_web_address
 from annotation.display.charts import Chart, chart_json
 from annotation.display.tables import Table
 
@@ -49,7 +50,4 @@ def duration(seconds: float | None) -> str:
 @register.filter
 def web_url(url: str) -> str:
     """The address if it is safe to link to, else nothing."""
-    try:
-        return url if urlsplit(url).scheme in ("http", "https") else ""
-    except ValueError:
-        return ""
+    return url if is_web_address(url) else ""

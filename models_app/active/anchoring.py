@@ -6,7 +6,7 @@ import numpy as np
 from django.db.models import Exists, OuterRef
 
 from annotation.core.bootstrap import Bootstrap, Floats
-from annotation.core.splits import cluster_key
+from annotation.core.splits import CLUSTER_COLUMNS, cluster_key
 from annotation.models import Project, Revision
 
 SHOWN, WITHHELD = Revision.Suggestion.SHOWN, Revision.Suggestion.WITHHELD
@@ -17,7 +17,7 @@ def measure(project: Project) -> dict[str, Any]:
     """From first answers only. Chance decides which are withheld, so the difference is the suggestions' effect."""
     earlier = Revision.objects.filter(annotation=OuterRef("annotation"), pk__lt=OuterRef("pk"))
     first = Revision.objects.filter(~Exists(earlier), annotation__project=project, answers__isnull=False)
-    post = [f"annotation__post__{column}" for column in ("pk", "domain", "thread", "duplicate_group")]
+    post = [f"annotation__post__{column}" for column in CLUSTER_COLUMNS]
     revisions = first.exclude(suggestion="").values_list("suggestion", "suggested", "answers", "seconds", *post)
     scheme, rows, clusters = project.scheme, [], []
     seconds: dict[str, list[float]] = {SHOWN: [], WITHHELD: []}

@@ -13,6 +13,7 @@ from annotation.posts import trainable
 from models_app.active import loading, setup
 from models_app.active.models import Learning
 from models_app.ml.curves import average_precision_figure
+from models_app.ml.metrics import outside_commonest
 from models_app.ml.simulation import gain
 from models_app.ml.strategies_model import fit_quick_model
 
@@ -34,7 +35,7 @@ def curve_of(project: Project, reporter: Reporter) -> dict[str, Any]:
     field = setup.steering_field(project)
     known = loading.read_labelled(project, field, trainable(project))
     held = loading.read_labelled(project, field, loading.held_out(project, VALIDATION), VALIDATION_LIMIT)
-    rarer = len(held) - int(np.bincount(held.labels, minlength=1).max())
+    rarer = outside_commonest(held.labels)
     if len(known) < MIN_LABELS or len(np.unique(known.labels)) < 2 or rarer < MIN_VALIDATION:
         return {
             "reason": f"A curve needs {MIN_LABELS} training labels of two classes, and {MIN_VALIDATION} validation "

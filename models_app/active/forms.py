@@ -4,7 +4,7 @@ from django import forms
 from django.contrib.auth.models import User
 
 from annotation.core.sampling import MAX_SEED
-from annotation.display.forms import PercentField
+from annotation.display.forms import PercentField, field_choices
 from annotation.models import Project
 from models_app.active import setup, starting
 from models_app.active.models import Learning
@@ -17,10 +17,6 @@ STRATEGY_CHOICES = [(name, strategy.title) for name, strategy in STRATEGIES.item
 # A scheduled run has nobody to name its teacher, its target domain or its word list.
 UNATTENDED_NEEDS = {"download", "unlabelled"}
 MAX_SEED_WORDS = 500
-
-
-def field_choices(project: Project) -> list[tuple[str, str]]:
-    return [(field.name, field.label) for field in setup.single_choice_fields(project)]
 
 
 class LearningForm(forms.ModelForm):
@@ -62,7 +58,7 @@ class LearningForm(forms.ModelForm):
         field = setup.steering_field(project)
         super().__init__(data, instance=setup.learning_of(project), initial={"field": field.name})
         fields: dict[str, Any] = self.fields
-        fields["field"].choices = field_choices(project)
+        fields["field"].choices = field_choices(project.scheme.predictable_fields)
         fields["llm_run"].queryset = setup.runs_on(project, field).exclude(kind=Run.Kind.MODEL)
         recipes = [r for r in RECIPES.values() if r.classifies and r.uses_labels and r.needs <= UNATTENDED_NEEDS]
         fields["scheduled_recipe"].choices = [("", "None"), *((recipe.name, recipe.title) for recipe in recipes)]
@@ -107,4 +103,4 @@ class TrialForm(forms.Form):
     def __init__(self, project: Project, data: Any = None) -> None:
         own = {"strategy": setup.learning_of(project).strategy, "field": setup.steering_field(project).name}
         super().__init__(data, initial=vars(Trial(repeats=3)) | own)
-        self.fields["field"].choices = field_choices(project)  # type: ignore[attr-defined]
+        self.fields["field"].choices = field_choices(project.scheme.predictable_fields)  # type: ignore[attr-defined]

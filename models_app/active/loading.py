@@ -4,14 +4,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-import orjson
 from django.db.models import Min, QuerySet
 
-from annotation import sql
-from annotation.core.chunks import chunked
 from annotation.core.progress import Reporter
 from annotation.core.scheme import Field
-from annotation.core.splits import TRAIN, cluster_key
+from annotation.core.splits import CLUSTER_COLUMNS, TRAIN, cluster_numbers
 from annotation.labels import label_code, labelled_posts
 from annotation.models import Post, Project
 from annotation.posts import has_copy_in, trainable
@@ -22,6 +19,7 @@ from models_app.ml import anchors
 from models_app.ml.strategies import NO_ANSWER, centre_on_threshold
 from models_app.ml.strategies_model import Described, Embedded, from_embeddings, from_ngrams
 from models_app.models import Run
+from models_app.predictions import class_scores, stored_predictions
 
 POOL_LIMIT = 100_000
 LABEL_LIMIT = 20_000
@@ -79,15 +77,14 @@ def trainable_tail(project: Project) -> float:
 def read_labelled(project: Project, field: Field, posts: QuerySet[Post], limit: int = LABEL_LIMIT) -> Posts:
     """In the order in which they were labelled: imported gold first, in random order. Past `limit`, a random sample."""
     found = (labelled_posts(project, field.name) & posts).annotate(first=Min("annotations"))
-    columns = ("first", "code", "text", "pk", "domain", "thread", "duplicate_group")
+    columns = ("first", "code", "text", *CLUSTER_COLUMNS)
     rows = sorted(found.order_by("lottery").values_list(*columns)[:limit], key=lambda row: row[0] or 0)
     place = {code: index for index, code in enumerate(sorted(field.codes))}
-    numbers: dict[object, int] = {}
     return Posts(
         np.array([row[3] for row in rows], dtype=np.int64),
         [row[2] for row in rows],
         np.array([place[row[1]] for row in rows], dtype=np.int64),
-        np.array([numbers.setdefault(cluster_key(*row[3:]), len(numbers)) for row in rows], dtype=np.int64),
+        np.array(cluster_numbers(row[3:] for row in rows), dtype=np.int64),
     )
 
 
@@ -135,28 +132,15 @@ def cached_embeddings(
     return [(group, replace(whole, vectors=part)) for group, part in zip(groups, parts, strict=True)]
 
 
-def predictions_of(run: Run, ids: np.ndarray) -> dict[int, tuple[int | None, float | None, str | None]]:
-    query = (
-        "SELECT post_id, label, score, probabilities FROM models_app_prediction WHERE run_id = %s AND post_id IN ({})"
-    )
-    return {
-        row[0]: row[1:]
-        for some in chunked(np.sort(ids).tolist())
-        for row in sql.rows(query.format(sql.marks(some)), [run.pk, *some])
-    }
-
-
 def run_scores(run: Run, field: Field, ids: np.ndarray) -> np.ndarray:
     """(posts, classes), with the run's threshold moved to one half. NaN where it gave no answer."""
-    codes, found = sorted(field.codes), predictions_of(run, ids)
+    codes, found = sorted(field.codes), stored_predictions(run, np.sort(ids).tolist())
     merge = np.array([[field.current(own) == code for code in codes] for own in run.classes], dtype=float)
     scores = np.full((len(ids), len(run.classes)), np.nan)
     for row, pk in enumerate(ids.tolist()):
-        label, score, probabilities = found.get(pk, (None, None, None))
-        if probabilities:
-            scores[row] = orjson.loads(probabilities)
-        elif score is not None and len(run.classes) == 2:
-            scores[row] = 1 - score, score
+        label, score, probabilities, _ = found.get(pk, (None, None, None, None))
+        if given := class_scores(run, probabilities, score):
+            scores[row] = given
         elif label is not None and label in run.classes:
             scores[row] = np.equal(run.classes, label)
     if len(run.classes) == 2 and run.threshold is not None:

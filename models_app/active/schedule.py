@@ -3,7 +3,6 @@
 from datetime import timedelta
 from typing import Any
 
-import numpy as np
 from django.db.models import F
 from django.utils import timezone
 
@@ -15,6 +14,7 @@ from annotation.models import Project
 from models_app.active import loading, setup
 from models_app.active.models import Learning
 from models_app.active.ordering import order_queue
+from models_app.ml.metrics import outside_commonest
 from models_app.ml.simulation import ranking_quality
 from models_app.models import Run
 from models_app.predictions import active_run, free_name
@@ -75,7 +75,7 @@ def judge(run: Run, holder: Run | None) -> tuple[bool, str]:
     """Both models are judged on the same posts: today's validation labels."""
     project, field = run.project, setup.steering_field(run.project, run.field)
     held = loading.read_labelled(project, field, loading.held_out(project, VALIDATION))
-    if len(held) - np.bincount(held.labels, minlength=1).max() < MIN_VALIDATION:
+    if outside_commonest(held.labels) < MIN_VALIDATION:
         return False, f"judging it takes {MIN_VALIDATION} validation labels outside the commonest class."
     if holder and holder.field != run.field:
         return False, f"the active model “{holder.name}” predicts another field."

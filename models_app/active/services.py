@@ -50,7 +50,7 @@ def order_job(reporter: Reporter, *, project_id: int, run_id: int | None) -> dic
 
 
 def can_order(run: Run) -> bool:
-    fields = setup.single_choice_fields(run.project)
+    fields = run.project.scheme.predictable_fields
     return bool(fields) and setup.pool_scorers(run.project, setup.steering_field(run.project)).contains(run)
 
 
@@ -84,7 +84,7 @@ def reorder_where_due() -> None:
 
 
 def start_if_due(project: Project, learning: Learning) -> None:
-    if not (project.serve_pool and project.tallies.exists() and setup.single_choice_fields(project)):
+    if not (project.serve_pool and project.tallies.exists() and project.scheme.predictable_fields):
         return
     last = setup.last_round(project)
     if last is None:

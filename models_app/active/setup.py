@@ -20,13 +20,9 @@ def learning_of(project: Project) -> Learning:
     return Learning.objects.get_or_create(project=project)[0]
 
 
-def single_choice_fields(project: Project) -> list[Field]:
-    return [field for field in project.scheme.coded_fields if field.type != "multiple" and len(field.codes) > 1]
-
-
 def steering_field(project: Project, name: str = "") -> Field:
     """The field whose labels the queue is after: the named one, else the chosen one, else the main one."""
-    fields = {field.name: field for field in single_choice_fields(project)}
+    fields = {field.name: field for field in project.scheme.predictable_fields}
     if name and project.scheme.field(name).name not in fields:
         raise UserError(f"Active learning needs a single-choice field, and “{name}” is none.")
     for wanted in (name, learning_of(project).field, project.scheme.main_field.name, *fields):

@@ -2,11 +2,10 @@ from typing import Any
 
 from django import forms
 
-from annotation.browse.filters import UNNAMED
 from annotation.core.errors import UserError
 from annotation.core.splits import SHARES
+from annotation.domains import domain_choices
 from annotation.models import Project
-from annotation.posts import domains
 from models_app.comparison.lineup import Filters
 from models_app.comparison.services import comparable, default_pair
 from models_app.models import Run
@@ -23,7 +22,7 @@ class CompareForm(forms.Form):
         self.project = project
         fields: dict[str, Any] = self.fields
         fields["a"].queryset = fields["b"].queryset = comparable(project)
-        fields["domain"].choices = [("", "All"), *((name or UNNAMED,) * 2 for name in domains(project))]
+        fields["domain"].choices = [("", "All"), *domain_choices(project)]
 
     def chosen(self) -> tuple[Run, Run, Filters] | None:
         """What was asked for, with a default for a run that was not. None if no two runs can be compared."""

@@ -9,10 +9,10 @@ import numpy as np
 from django.db.models import Aggregate, F, TextField
 from numpy.typing import NDArray
 
-from annotation.browse.filters import UNNAMED
 from annotation.core.bootstrap import Ints
 from annotation.core.errors import UserError
 from annotation.core.scheme import Field, Scheme
+from annotation.domains import UNNAMED
 from annotation.labels import label_code, tied_posts
 from annotation.models import Project
 from models_app.comparison import sheets

@@ -1,6 +1,5 @@
 """What a run says of each labelled post, as arrays. Labels change all day, but a run's answers need reading once."""
 
-from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 
 from annotation.core.bootstrap import Ints
 from annotation.core.chunks import chunked
-from annotation.core.splits import cluster_key
+from annotation.core.splits import cluster_key, hash64
 from annotation.models import Post
 from models_app.comparison.models import RunSheet
 from models_app.judging.evidence import given_code, unseen_rows
@@ -77,7 +76,7 @@ def _answer(run: Run, label: int | None, shares: str | None, score: float | None
 
 
 def _number(key: str) -> int:
-    return int.from_bytes(blake2b(key.encode(), digest_size=8).digest(), signed=True)
+    return hash64(key.encode())
 
 
 def prepare(run: Run) -> None:

@@ -1,31 +1,28 @@
 """Lines a run's predictions up with the human labels of posts that it did not train on."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import orjson
 from django.db.models import QuerySet
 
-from annotation import sql
 from annotation.core.bootstrap import Bootstrap, Floats
-from annotation.core.chunks import chunked
 from annotation.core.scheme import Field
-from annotation.core.splits import TEST, cluster_key
+from annotation.core.splits import CLUSTER_COLUMNS, TEST, cluster_numbers
 from annotation.labels import tied_posts
 from annotation.models import Post, Project
 from models_app.ml.metrics import Ints
 from models_app.models import Run
+from models_app.predictions import class_scores, stored_predictions
 from models_app.training.labelled import NOT_ASKED, coded_rows, within
 from models_app.training.plan import Plan
 from models_app.training.scoring import GATED_OUT
 
 ALL = "all"
 TIE = -1
-COLUMNS = ("pk", "domain", "thread", "duplicate_group")
 # Why a labelled post can be missing from a figure.
 LEFT_OUT = {
     "seen": "it trained or tuned on them, or on a copy",
@@ -89,17 +86,16 @@ def read_truth(project: Project, field: str, scope: Scope, *, gated: bool = Fals
     posts = scope.posts(project)
     codes = [NOT_ASKED] * gated + sorted(project.scheme.field(field).codes)
     index = {code: place for place, code in enumerate(codes)}
-    coded = coded_rows(project, field, posts, COLUMNS, gated)
+    coded = coded_rows(project, field, posts, CLUSTER_COLUMNS, gated)
     rows: list[Any] = [(index[code], *rest) for code, *rest in coded if code in index]
-    rows += [(TIE, *rest) for rest in (tied_posts(project, field) & posts).values_list(*COLUMNS)]
+    rows += [(TIE, *rest) for rest in (tied_posts(project, field) & posts).values_list(*CLUSTER_COLUMNS)]
     rows.sort(key=lambda row: row[1])
-    numbers: dict[Hashable, int] = {}
     return Truth(
         project.scheme.field(field),
         codes,
         ids=[row[1] for row in rows],
         labels=np.array([row[0] for row in rows], dtype=np.int64),
-        clusters=np.array([numbers.setdefault(cluster_key(*row[1:]), len(numbers)) for row in rows], dtype=np.int64),
+        clusters=np.array(cluster_numbers(row[1:] for row in rows), dtype=np.int64),
         copies=[row[4] for row in rows],
     )
 
@@ -167,23 +163,6 @@ def line_up(run: Run, truth: Truth) -> Judged:
         tie_scores=None if table is None else table[tied],
         left_out=left_out,
     )
-
-
-def stored_predictions(run: Run, post_ids: list[int]) -> dict[int, Sequence[Any]]:
-    return {
-        row[0]: row[1:]
-        for ids in chunked(post_ids)
-        for row in sql.rows(
-            "SELECT post_id, label, score, probabilities, outcome FROM models_app_prediction"
-            f" WHERE run_id + 0 = %s AND post_id IN ({sql.marks(ids)})",
-            [run.pk, *ids],
-        )
-    }
-
-
-def class_scores(run: Run, probabilities: str | None, score: float | None) -> list[float]:
-    """From a stored prediction's columns. Empty where it has only a label."""
-    return [1 - score, score] if score is not None and len(run.classes) == 2 else orjson.loads(probabilities or "[]")
 
 
 def given_code(run: Run, label: int | None, probabilities: str | None, score: float | None, outcome: str) -> int | None:

@@ -5,6 +5,7 @@ from django.contrib.auth.models import User
 from django.db.models import Max
 
 from annotation.core.splits import TEST
+from annotation.domains import domain_choices, domain_named
 from annotation.models import Project
 from models_app.judging import studies
 from models_app.judging.models import Study
@@ -12,7 +13,7 @@ from models_app.llm import endpoints
 from models_app.ml.registry import DEFAULT_RECIPE, RECIPES, get_recipe
 from models_app.models import Run
 from models_app.predictions import published
-from models_app.training.forms import domain_choices, domain_named, field_choice, predictable_fields, several_domains
+from models_app.training.forms import field_choice, several_domains
 from models_app.training.plan import Plan
 
 NOT_IN_A_MATRIX = {"target_domain", "teacher", "gate"}
@@ -24,7 +25,7 @@ class MatrixForm(forms.Form):
         super().__init__(data, label_suffix="")
         self.project, choices = project, domain_choices(project)
         recipes = [each for each in RECIPES.values() if each.uses_labels and not each.needs & NOT_IN_A_MATRIX]
-        self.fields["field"] = field_choice(predictable_fields(project))
+        self.fields["field"] = field_choice(project.scheme.predictable_fields)
         self.fields["recipe"] = forms.ChoiceField(choices=[(r.name, r.title) for r in recipes], initial=DEFAULT_RECIPE)
         self.fields["model"] = forms.CharField(
             required=False, help_text="Empty: the recipe's own encoder, if it has one."
@@ -46,7 +47,9 @@ class GrenForm(forms.Form):
     def __init__(self, project: Project, data: Any = None) -> None:
         super().__init__(data, label_suffix="")
         self.project, choices = project, domain_choices(project)
-        self.fields["field"] = field_choice([field for field in predictable_fields(project) if len(field.codes) == 2])
+        self.fields["field"] = field_choice(
+            [field for field in project.scheme.predictable_fields if len(field.codes) == 2]
+        )
         self.fields["first"] = forms.ChoiceField(
             label="First domain", choices=choices, help_text="Its labels are learnt from."
         )

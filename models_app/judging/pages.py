@@ -8,12 +8,11 @@ from urllib.parse import urlencode
 from django.urls import reverse
 
 from annotation.access import ProjectRequest
-from annotation.browse.filters import UNNAMED
 from annotation.core.splits import SHARES, TEST
+from annotation.domains import UNNAMED, domain_choices, domain_named
 from annotation.stored.services import Report, obtain
 from models_app.judging.evidence import ALL, Scope
 from models_app.models import Run
-from models_app.training.forms import domain_choices, domain_named
 
 # Predictions that a page can judge while the reader waits.
 QUICK_PREDICTIONS = 7000

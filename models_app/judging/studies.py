@@ -7,12 +7,11 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from annotation.browse.filters import UNNAMED
 from annotation.core.errors import UserError
 from annotation.core.progress import Reporter
+from annotation.domains import UNNAMED, domains
 from annotation.jobs.services import start_job
 from annotation.models import Project
-from annotation.posts import domains
 from models_app.judging.evaluation import Json, summary
 from models_app.judging.evidence import Scope, line_up, read_truth
 from models_app.judging.models import Study

@@ -1,11 +1,11 @@
 """The tables of a domain matrix and of Gren's study, from the JSON of `studies.results`."""
 
-from annotation.browse.filters import UNNAMED
 from annotation.core.bootstrap import Figure
 from annotation.core.splits import TEST
 from annotation.core.wording import INTERVALS
 from annotation.display.charts import Chart, heat_map
 from annotation.display.tables import Cell, Table
+from annotation.domains import UNNAMED
 from models_app.comparison import tables as three_way
 from models_app.comparison.lineup import Filters
 from models_app.comparison.services import compare

@@ -5,8 +5,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from annotation.access import RESEARCHERS, ProjectRequest, project_view
 from annotation.display.forms import errors_on
+from annotation.domains import domains
 from annotation.models import Project, Role
-from annotation.posts import domains
 from models_app.judging import studies, study_tables
 from models_app.judging.evidence import Scope
 from models_app.judging.forms import GrenForm, MatrixForm

@@ -5,7 +5,7 @@ from django.shortcuts import redirect, render
 
 from annotation.access import RESEARCHERS, ProjectRequest, project_view
 from annotation.core.bootstrap import Figure
-from annotation.display.paging import paged
+from annotation.display.paging import number_in, paged
 from annotation.models import Project
 from models_app.judging import leaderboard, leaderboard_tables, sentences, slices, tables
 from models_app.judging.evaluation import TITLES
@@ -15,7 +15,6 @@ from models_app.ml.metrics import FEW_POSTS
 from models_app.models import Run
 from models_app.predictions import published
 from models_app.training import explaining
-from models_app.training.forms import predictable_fields
 from models_app.training.views import find, run_context
 
 POSTS_A_PAGE = 20
@@ -73,17 +72,12 @@ def by_column(request: ProjectRequest, project: Project, run_id: int) -> HttpRes
     return render(request, "judging/by_column.html", run_context(run) | context)
 
 
-def class_index(request: ProjectRequest, name: str) -> int | None:
-    text = request.GET.get(name, "")
-    return int(text[:4]) if text.isdecimal() else None
-
-
 @project_view(RESEARCHERS)
 def run_posts(request: ProjectRequest, project: Project, run_id: int) -> HttpResponse:
     """The posts behind a count. A POST has their words highlighted."""
     run = finished(project, run_id)
     scope = chosen_scope(request, home_scope(run))
-    filters: dict[str, Any] = {name: class_index(request, name) for name in ("truth", "predicted")}
+    filters: dict[str, Any] = {name: number_in(request, name) for name in ("truth", "predicted")}
     filters |= {"wrong": "wrong" in request.GET} | {name: request.GET.get(name, "") for name in ("column", "value")}
     report = report_on(request, "posts", [run], scope, weight=0.5, **filters)
     page = paged(request, report.data or [], POSTS_A_PAGE)
@@ -107,7 +101,7 @@ def run_posts(request: ProjectRequest, project: Project, run_id: int) -> HttpRes
 @project_view(RESEARCHERS)
 def leaderboard_page(request: ProjectRequest, project: Project) -> HttpResponse:
     predicted = set(published(project).values_list("field", flat=True))
-    fields = [field for field in predictable_fields(project) if field.name in predicted]
+    fields = [field for field in project.scheme.predictable_fields if field.name in predicted]
     if not fields:
         return render(request, "judging/leaderboard.html")
     field = next((field for field in fields if field.name == request.GET.get("field")), fields[0])

@@ -9,7 +9,7 @@ from django.db.models import Count, Q, QuerySet, Sum
 from annotation.core.chunks import chunked
 from annotation.core.progress import Reporter
 from annotation.models import Post, Project
-from annotation.posts import storable
+from annotation.posts import ids_among, storable
 from annotation.predictions import Predicted
 from models_app.llm.core.messages import Prices, Question, Reply
 from models_app.llm.core.task import FAILED, LABELLED, UNASKED, Task
@@ -63,7 +63,7 @@ class Ledger:
             for copy, pk in enumerate(self.waiting.pop(key, []))
         ]
         for chunk in chunked(rows, 500):
-            kept = set(Post.objects.filter(pk__in=[row.post_id for row in chunk]).values_list("pk", flat=True))
+            kept = ids_among(Post.objects.all(), [row.post_id for row in chunk])
             LlmAnswer.objects.bulk_create(
                 [row for row in chunk if row.post_id in kept],  # a post can be erased while its call is out
                 update_conflicts=True,

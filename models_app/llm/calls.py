@@ -8,6 +8,7 @@ from models_app.llm.endpoints import endpoint_for, usual_model
 from models_app.llm.models import Labelling
 
 PATIENCE = 30.0
+MOST_TOKENS = 400
 
 
 def list_models(project: Project) -> list[str]:
@@ -17,7 +18,7 @@ def list_models(project: Project) -> list[str]:
         return client.models()
 
 
-def complete(project: Project, *, instructions: str, post: str, most_tokens: int = 400) -> str:
+def complete(project: Project, *, instructions: str, post: str) -> str:
     """The project's usual model's free text about a post, which it gets between <post> and </post>. Nothing is kept."""
     from models_app.llm.core.client import Client
     from models_app.llm.core.runner import Runner
@@ -27,7 +28,7 @@ def complete(project: Project, *, instructions: str, post: str, most_tokens: int
         raise UserError("The project has no LLM model yet. An admin can choose one in the LLM lab, under Endpoint.")
     messages = [{"role": "system", "content": instructions}, {"role": "user", "content": delimited(post)}]
     with Client(endpoint, PATIENCE) as client:
-        rounds = Runner(client, model, Limits()).replies([("", Question(messages, most_tokens))])
+        rounds = Runner(client, model, Limits()).replies([("", Question(messages, MOST_TOKENS))])
         reply = next(reply for arrived in rounds for _, reply in arrived)
     if reply.error:
         raise UserError(reply.error)

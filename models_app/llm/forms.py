@@ -3,15 +3,16 @@ from typing import Any
 
 from django import forms
 
+from annotation.display.forms import field_choices
+from annotation.domains import domains
 from annotation.models import Project
-from annotation.posts import domains
 from models_app.llm.core.endpoint import OPENAI_URL
 from models_app.llm.core.messages import Limits
 from models_app.llm.core.task import MODES
 from models_app.llm.core.wording import CONTEXTS, LANGUAGES
 from models_app.llm.models import Prompt
 from models_app.llm.planning import MOST_CONCURRENT, Spending, Wish
-from models_app.llm.prompts import LONGEST_INSTRUCTIONS, MOST_SHOTS, drafted_prompt, single_choice_fields
+from models_app.llm.prompts import LONGEST_INSTRUCTIONS, MOST_SHOTS, drafted_prompt
 from models_app.llm.selection import SPLIT_CHOICES, Selection
 
 PLAIN_PROMPT = "Plain zero-shot question"
@@ -19,11 +20,6 @@ PLAIN_PROMPT = "Plain zero-shot question"
 
 def model_field(**options: Any) -> forms.CharField:
     return forms.CharField(max_length=150, widget=forms.TextInput({"list": "models", "autocomplete": "off"}), **options)
-
-
-def field_choices(project: Project) -> list[tuple[str, str]]:
-    main = project.scheme.main_field
-    return [(one.name, one.label) for one in sorted(single_choice_fields(project.scheme), key=lambda one: one != main)]
 
 
 class EndpointForm(forms.Form):
@@ -53,7 +49,7 @@ class DraftForm(forms.Form):
 
     def __init__(self, project: Project, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["field"].choices = field_choices(project)  # type: ignore[attr-defined]
+        self.fields["field"].choices = field_choices(project.scheme.predictable_fields)  # type: ignore[attr-defined]
 
 
 class PromptForm(DraftForm):
@@ -112,7 +108,7 @@ class AskForm(SpendingForm):
         self.project = project
         form: dict[str, Any] = self.fields
         form["prompt"].queryset = project.prompts.order_by("name", "-version").defer("instructions")
-        form["field"].choices = [("", "The prompt's own"), *field_choices(project)]
+        form["field"].choices = [("", "The prompt's own"), *field_choices(project.scheme.predictable_fields)]
         form["domain"].choices = [("", "All"), *((name, name) for name in domains(project) if name)]
 
     def wish(self) -> Wish:

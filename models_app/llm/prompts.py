@@ -1,8 +1,6 @@
 """Versioned prompts and their examples."""
 
-from collections import defaultdict
 from collections.abc import Iterable
-from itertools import chain, zip_longest
 from typing import Any, TypeVar
 
 from django.contrib.auth.models import User
@@ -10,10 +8,12 @@ from django.db import transaction
 from django.db.models.functions import Length
 
 from annotation import sql
+from annotation.core.chunks import round_robin
 from annotation.core.errors import UserError
+from annotation.core.sampling import grouped
 from annotation.core.scheme import Field, Scheme
 from annotation.core.wording import checked_name
-from annotation.labels import label_code
+from annotation.labels import labelled_posts
 from annotation.models import Project
 from annotation.posts import trainable
 from models_app.llm.core.task import FORM, LABEL, Task, form_fields
@@ -28,13 +28,9 @@ LONGEST_EXAMPLE = 1500
 CANDIDATES = 3000
 
 
-def single_choice_fields(scheme: Scheme) -> list[Field]:
-    return [field for field in scheme.coded_fields if field.type != "multiple" and not field.retired]
-
-
 def single_choice(scheme: Scheme, name: str | None) -> Field:
     field = scheme.field(name) if name else scheme.main_field
-    if field not in single_choice_fields(scheme):
+    if field not in scheme.predictable_fields:
         raise UserError(f"An LLM run gives one option a post, and “{field.label}” is not a single choice in use.")
     return field
 
@@ -102,9 +98,8 @@ def choose_examples(project: Project, field: Field, mode: str, shots: int) -> li
     """Short, undisputed training posts, a class at a time. From the lottery's end: trials take its start."""
     if not shots:
         return []
-    posts = trainable(project).filter(label__project=project, label__disputed=False)
-    posts = posts.annotate(code=label_code(field.name), size=Length("text"))
-    rows = posts.filter(code__isnull=False, size__lte=LONGEST_EXAMPLE).order_by("-lottery")
+    posts = (labelled_posts(project, field.name) & trainable(project)).filter(label__disputed=False)
+    rows = posts.alias(size=Length("text")).filter(size__lte=LONGEST_EXAMPLE).order_by("-lottery")
     usable = [
         (values[field.name], (pk, values))
         for pk, values in rows.values_list("pk", "label__values")[:CANDIDATES]
@@ -120,10 +115,7 @@ def choose_examples(project: Project, field: Field, mode: str, shots: int) -> li
 
 def class_by_class(rows: Iterable[tuple[int, T]]) -> list[T]:
     """One of each class in turn, so that a rare class is among the first few."""
-    classes = defaultdict(list)
-    for code, row in rows:
-        classes[code].append(row)
-    return [row for row in chain.from_iterable(zip_longest(*classes.values())) if row is not None]
+    return list(round_robin(grouped([(row, code) for code, row in rows]).values()))
 
 
 def fills_the_form(scheme: Scheme, values: dict[str, Any]) -> bool:

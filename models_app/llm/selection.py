@@ -1,12 +1,13 @@
 """Which posts go to the model."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import QuerySet, Sum
 
 from annotation.core.errors import UserError
 from annotation.core.splits import TEST, TRAIN, VALIDATION
-from annotation.labels import label_code
+from annotation.labels import labelled_posts
 from annotation.models import Post, Project
 from annotation.posts import trainable
 from models_app.llm.models import Prompt
@@ -43,7 +44,7 @@ class Selection:
     def _matching(self, project: Project, field: str) -> QuerySet[Post]:
         posts = project.posts.filter(**self._where)
         if self.labelled_only:
-            posts = posts.filter(label__project=project).alias(code=label_code(field)).filter(code__isnull=False)
+            posts = labelled_posts(project, field) & posts
         return posts if self.post_ids is None else posts.filter(pk__in=self.post_ids)
 
     @property
@@ -62,7 +63,7 @@ class Selection:
 def trial_selection(project: Project, prompt: Prompt, field: str) -> Selection:
     """Training posts, labelled ones first and a class at a time. Trying prompts is tuning, so none is a test post."""
     posts = trainable(project).exclude(pk__in=prompt.examples.values("post_id")).order_by("lottery")
-    labelled = posts.filter(label__project=project).annotate(code=label_code(field)).filter(code__isnull=False)
+    labelled: QuerySet[Any] = labelled_posts(project, field) & posts
     ids = class_by_class(labelled.values_list("code", "pk")[:CANDIDATES])[:TRIAL_POSTS]
     ids += posts.exclude(pk__in=ids).values_list("pk", flat=True)[: TRIAL_POSTS - len(ids)]
     return Selection(split=TRAIN, post_ids=ids)

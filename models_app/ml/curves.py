@@ -10,6 +10,7 @@ from annotation.core.bootstrap import Bootstrap, Figure, Floats, Ints
 from models_app.ml.metrics import FEW_POSTS, NO_POSTS, ONE_CLASS
 
 TIE_CUTS = 33
+BINS = 10
 RARE_CLASS = f"No interval: a class has under {FEW_POSTS} posts, with which average precision comes out too high."
 
 
@@ -119,10 +120,10 @@ class Calibration:
     brier: Figure
 
 
-def calibration(positive: ArrayLike, scores: ArrayLike, bootstrap: Bootstrap, bins: int = 10) -> Calibration:
+def calibration(positive: ArrayLike, scores: ArrayLike, bootstrap: Bootstrap) -> Calibration:
     """Reliability in bins of equal width, the expected calibration error over them, and the Brier score."""
     outcomes, values = np.asarray(positive, dtype=float), np.asarray(scores, dtype=float)
-    bin_of_post = np.clip((values * bins).astype(int), 0, bins - 1)
+    bin_of_post = np.clip((values * BINS).astype(int), 0, BINS - 1)
     found, gaps = [], 0.0
     for index in np.unique(bin_of_post):
         rows = bin_of_post == index

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from annotation.core.chunks import round_robin
 from annotation.core.progress import Reporter, Silent
 
 # (domain, limit) -> at most `limit` texts of that domain: the same random sample each time, with no test post.
@@ -88,7 +88,7 @@ class TrainingData:
     def sample_unlabelled(self, domains: Sequence[str], limit: int) -> list[tuple[str, str]]:
         """At most `limit` (text, domain) pairs, shared as evenly between the domains as their sizes allow."""
         samples = [[(text, domain) for text in self.unlabelled(domain, limit)] for domain in domains]
-        return [post for row in zip_longest(*samples) for post in row if post][:limit]
+        return list(round_robin(samples))[:limit]
 
     def read_unlabelled(self, domains: Sequence[str], limit: int) -> list[str]:
         return [text for text, _ in self.sample_unlabelled(domains, limit)]

@@ -13,12 +13,13 @@ from filelock import FileLock
 from numpy.lib.npyio import NpzFile
 
 from annotation.core.chunks import chunked
+from annotation.core.splits import hash64
 
 INSERT = "INSERT OR IGNORE INTO vectors VALUES (?, ?, ?)"
 
 
 def _key(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest(), signed=True)
+    return hash64(text.encode(errors="replace"))
 
 
 class EmbeddingCache:

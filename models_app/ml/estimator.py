@@ -65,10 +65,10 @@ class Estimator:
                 parts.append(self._predict_proba(some, their_domains))
         return np.concatenate(parts).astype(np.float32)
 
-    def explain(self, text: str, domain: str = "", class_index: int | None = None) -> list[Highlight]:
+    def explain(self, text: str, domain: str = "") -> list[Highlight]:
         """How far the log-odds of a class fall when each word is left out. Long texts go by runs of words.
 
-        The class defaults to the positive one of a binary field, and otherwise to the predicted one.
+        The class is the positive one of a binary field, and otherwise to the predicted one.
         """
         words = [match.span() for match in re.finditer(r"\S+", text)]
         runs = chunked(words, max(1, -(-len(words) // MAX_HIGHLIGHTS)))
@@ -79,8 +79,7 @@ class Estimator:
             probabilities = self.predict_proba(variants, [domain] * len(variants))
         finally:
             self.context = context
-        if class_index is None:
-            class_index = 1 if len(self.classes_) == 2 else int(probabilities[0].argmax())
+        class_index = 1 if len(self.classes_) == 2 else int(probabilities[0].argmax())
         chosen = probabilities[:, class_index].astype(np.float64).clip(1e-6, 1 - 1e-6)
         odds = np.log(chosen / (1 - chosen))
         return [Highlight(*span, float(odds[0] - without)) for span, without in zip(spans, odds[1:], strict=True)]

@@ -11,6 +11,7 @@ from scipy import sparse
 from models_app.ml.calibration import ABSENT, Calibration
 from models_app.ml.data import Context, Examples, TrainingData
 from models_app.ml.folds import grouped_folds, linked_groups
+from models_app.ml.metrics import outside_commonest
 from models_app.ml.storage import storable
 
 Matrix = Any  # a NumPy array or a SciPy sparse matrix, with a row for each post
@@ -77,8 +78,7 @@ def inner_folds(examples: Examples, seed: int, count: int = 3) -> list[tuple[np.
 
 
 def has_enough_validation(data: TrainingData) -> bool:
-    labels = data.validation.labels
-    return len(labels) > 0 and len(labels) - np.bincount(labels).max() >= ENOUGH_VALIDATION
+    return outside_commonest(data.validation.labels) >= ENOUGH_VALIDATION
 
 
 def selection_score(scores: np.ndarray, labels: np.ndarray) -> float:

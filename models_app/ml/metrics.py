@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from annotation.core.bootstrap import Bootstrap, Figure, Floats, Ints
+from annotation.core.bootstrap import Bootstrap, Figure, Floats, Ints, ratio
 
 NO_POSTS = "There are no labelled posts to judge on."
 NO_POSITIVES = "None of the posts belongs to this class."
@@ -30,33 +30,29 @@ def tallies(truth: ArrayLike, predicted: ArrayLike, classes: int) -> Floats:
     return np.stack([members * guesses, members, guesses], axis=1)
 
 
-def _ratio(top: Floats, bottom: Floats) -> Floats:
-    return np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom > 0)
-
-
 def class_precision(sums: Floats) -> Floats:
-    return _ratio(sums[..., 0, :], sums[..., 2, :])
+    return ratio(sums[..., 0, :], sums[..., 2, :])
 
 
 def class_recall(sums: Floats) -> Floats:
-    return _ratio(sums[..., 0, :], sums[..., 1, :])
+    return ratio(sums[..., 0, :], sums[..., 1, :])
 
 
 def class_f1(sums: Floats) -> Floats:
     members = sums[..., 1, :]
-    return _ratio(2 * sums[..., 0, :], np.where(members > 0, members + sums[..., 2, :], 0))
+    return ratio(2 * sums[..., 0, :], np.where(members > 0, members + sums[..., 2, :], 0))
 
 
 def _macro(per_class: Callable[[Floats], Floats], sums: Floats) -> Floats:
     """The mean over the classes that occur or are predicted, where one without a value counts as 0."""
     occurring = (sums[..., 1, :] > 0).sum(axis=-1)
     counted = (sums[..., 1, :] + sums[..., 2, :] > 0).sum(axis=-1)
-    return _ratio(np.nansum(per_class(sums), axis=-1), np.where(occurring > 1, counted, 0))
+    return ratio(np.nansum(per_class(sums), axis=-1), np.where(occurring > 1, counted, 0))
 
 
 def _weighted(per_class: Callable[[Floats], Floats], sums: Floats) -> Floats:
     members = sums[..., 1, :]
-    return _ratio(np.nansum(per_class(sums) * members, axis=-1), members.sum(axis=-1))
+    return ratio(np.nansum(per_class(sums) * members, axis=-1), members.sum(axis=-1))
 
 
 @dataclass(frozen=True)
@@ -84,6 +80,11 @@ METRICS = {
     "weighted_precision": Metric("Weighted precision", lambda s: _weighted(class_precision, s), NO_POSTS),
     "accuracy": Metric("Accuracy", lambda s: _weighted(class_recall, s), NO_POSTS),
 }
+
+
+def outside_commonest(labels: Ints) -> int:
+    """How many posts are not of the commonest class. They decide how much a set of labels can show."""
+    return len(labels) - int(np.bincount(labels, minlength=1).max())
 
 
 def headline(classes: int) -> str:

@@ -5,10 +5,11 @@ A strategy is a function from a pool to positions in it, best first.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
+
+from annotation.core.chunks import round_robin
 
 NEAR_COPY = 0.9  # cosine similarity from which two posts are not served together
 SHORTLIST = 4  # candidates considered for each post served
@@ -142,8 +143,7 @@ def _top(values: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray
 
 
 def _take_turns(rankings: list[np.ndarray], count: int) -> np.ndarray:
-    merged = dict.fromkeys(chain.from_iterable(zip_longest(*(ranking.tolist() for ranking in rankings))))
-    merged.pop(None, None)
+    merged = dict.fromkeys(round_robin(ranking.tolist() for ranking in rankings))
     return np.array(list(merged)[:count], dtype=np.intp)
 
 
@@ -183,4 +183,3 @@ STRATEGIES = {
     "rare": Strategy("Rare classes", "The likeliest posts of the classes with the fewest labels.", _rare_classes),
     "random": Strategy("Random", "No model chooses.", _random),
 }
-DEFAULT_STRATEGY = "mixed"

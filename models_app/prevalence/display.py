@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
-from annotation.browse.filters import UNNAMED, PostFilter
+from annotation.browse.filters import PostFilter
 from annotation.core.bootstrap import Figure
 from annotation.display.charts import Chart, interval_chart
 from annotation.display.tables import Cell, Table
+from annotation.domains import UNNAMED
 from models_app.models import Run
 from models_app.prevalence.samples import within
 from models_app.prevalence.services import MAX_SUBFORUMS

@@ -2,10 +2,9 @@ from typing import Any
 
 from django import forms
 
-from annotation.browse.filters import UNNAMED
 from annotation.display.forms import PercentField
+from annotation.domains import domain_choices, domain_named
 from annotation.models import Project
-from annotation.posts import domains
 from models_app.ml.prevalence import sample_size
 from models_app.models import Run
 from models_app.predictions import published
@@ -18,12 +17,11 @@ class ScopeForm(forms.Form):
 
     def __init__(self, project: Project, data: Any) -> None:
         super().__init__(data)
-        names = [name or UNNAMED for name in domains(project)]
-        self.fields["domain"].choices = [("", "All"), *((name, name) for name in names)]  # type: ignore[attr-defined]
+        self.fields["domain"].choices = [("", "All"), *domain_choices(project)]  # type: ignore[attr-defined]
 
     def clean_domain(self) -> str | None:
         name = self.cleaned_data["domain"]
-        return "" if name == UNNAMED else name or None
+        return domain_named(name) if name else None
 
 
 class ChoiceForm(ScopeForm):

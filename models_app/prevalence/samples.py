@@ -6,15 +6,15 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Exists, Max, OuterRef, Q
 
-from annotation.browse.filters import UNNAMED, PostFilter
+from annotation.browse.filters import PostFilter
 from annotation.core.errors import UserError
+from annotation.domains import UNNAMED, domains
 from annotation.models import Annotation, Batch, Gold, Job, Project
-from annotation.posts import domains
 from annotation.sampling.methods import MAX_BATCH, Design, Sample
 from annotation.sampling.services import Plan, start_drawing, store_batch
 from models_app.ml.prevalence import sample_size
 from models_app.prevalence.design import DECLARED
-from models_app.prevalence.services import check_domain
+from models_app.prevalence.services import check_scope
 
 # A sample is planned for at least this share: a model that finds less may be missing the rest.
 LOWEST_GUESS = 0.05
@@ -33,7 +33,7 @@ def planning_share(figures: dict[str, Any]) -> float:
 
 def queue_sample(project: Project, domain: str | None, *, margin: float, share: float, user: User) -> tuple[Job, int]:
     """Returns the job that draws it, and its size."""
-    check_domain(project, domain)
+    check_scope(project, domain)
     posts = sum(tally.posts for tally in project.tallies.all() if domain in (None, tally.domain))
     size = min(sample_size(margin, share, posts), MAX_BATCH)
     # A new seed, so that a second sample adds posts to the first.
@@ -50,7 +50,7 @@ def has_imported_labels(project: Project) -> bool:
 @transaction.atomic
 def declare_random(project: Project, domain: str | None, user: User | None = None) -> int:
     """Records each domain's imported labels as a random batch of its posts. Returns how many labels those are."""
-    check_domain(project, domain)
+    check_scope(project, domain)
     votes = Annotation.objects.filter(post=OuterRef("pk")).exclude(origin="")
     declared = 0
     for name in domains(project) if domain is None else [domain]:

@@ -8,8 +8,8 @@ import numpy as np
 from annotation.core.bootstrap import Figure
 from annotation.core.errors import UserError
 from annotation.core.scheme import Field
+from annotation.domains import check_domain, domains
 from annotation.models import Project
-from annotation.posts import domains
 from models_app.ml.prevalence import Estimate, Frame, Sample, estimate
 from models_app.models import Run
 from models_app.predictions import published
@@ -26,14 +26,11 @@ NO_SAMPLE = "No post here was both drawn at random and labelled, outside the run
 NO_CHANCE = "Some of these posts had no chance of being drawn: they arrived later, or lie in a domain with no sample."
 
 
-def check_domain(project: Project, domain: str | None) -> None:
-    known = domains(project)
-    if not known:
+def check_scope(project: Project, domain: str | None) -> None:
+    if not domains(project):
         raise UserError(f"“{project.name}” has no posts.")
-    if domain is not None and domain not in known:
-        raise UserError(
-            f"“{project.name}” has no domain “{domain}”. Its domains: {', '.join(f'“{d}”' for d in known)}."
-        )
+    if domain is not None:
+        check_domain(project, domain)
 
 
 @dataclass(frozen=True)
@@ -49,7 +46,7 @@ class Study:
 
 
 def measure(project: Project, *, run_id: int, domain: str | None = None) -> dict[str, Any]:
-    check_domain(project, domain)
+    check_scope(project, domain)
     run = project.runs.get(pk=run_id)
     study = prepare(run, domain)
     population, design = study.population, study.design

@@ -114,7 +114,7 @@ def agreement(project: Project) -> Blocks:
     results, main = project_agreement(project), project.scheme.main_field
     yield wording.verdict(main, results[main.name])
     if any(result.compared.n or result.repeated.n for result in results.values()):
-        fields = [main, *(field for field in project.scheme.coded_fields if field != main)]
+        fields = project.scheme.main_first
         yield wording.rare_label_advice(main, results[main.name])
         alphas = {field.label: results[field.name].alpha for field in fields}
         yield Plot("Krippendorff’s α by field", agreement_charts.alpha_chart(alphas))

@@ -11,11 +11,13 @@ from django.db import transaction
 from annotation.core.chunks import chunked
 from annotation.core.errors import UserError
 from annotation.core.progress import Reporter
+from annotation.models import Post
+from annotation.posts import ids_among
 from models_app.ml.folds import grouped_folds
 from models_app.models import Run
 from models_app.predictions import save_predictions
 from models_app.training.dataset import Unlabelled, groups_of
-from models_app.training.fitting import Fitted, fit, record_seen, save_fit, still_there
+from models_app.training.fitting import Fitted, fit, record_seen, save_fit
 from models_app.training.labelled import (
     HUMAN,
     Labelled,
@@ -72,7 +74,7 @@ def predict_held_out(run: Run, fitted: Fitted, rows: Sequence[Labelled]) -> None
         ids = [row.id for row in chunk]
         table = fitted.model.predict_proba([row.text for row in chunk], [row.domain for row in chunk])
         with transaction.atomic():
-            kept = set(still_there(ids))
+            kept = ids_among(Post.objects.all(), ids)
             predictions = [row for row in as_predictions(run, ids, table, fitted.threshold) if row.post_id in kept]
             save_predictions(run, predictions, out_of_fold=True)
 

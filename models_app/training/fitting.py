@@ -17,8 +17,9 @@ from annotation.core.bootstrap import Bootstrap
 from annotation.core.chunks import chunked
 from annotation.core.errors import UserError
 from annotation.core.progress import Reporter
+from annotation.domains import domains
 from annotation.models import Post
-from annotation.posts import domains
+from annotation.posts import ids_among
 from models_app.ml import curves, metrics
 from models_app.ml.data import Examples, TrainingData
 from models_app.ml.estimator import Estimator
@@ -140,13 +141,9 @@ def record_seen(run: Run, train: Iterable[Labelled], validation: Iterable[Labell
     run.seen_labels.all().delete()
     for ids in chunked(seen):
         with transaction.atomic():
-            rows = [(run.pk, pk, *seen[pk]) for pk in still_there(ids)]
+            # Posts can be erased while a model trains.
+            rows = [(run.pk, pk, *seen[pk]) for pk in sorted(ids_among(Post.objects.all(), ids))]
             sql.insert_rows(SeenLabel, ["run_id", "post_id", "code", "role", "source"], rows)
-
-
-def still_there(post_ids: Sequence[int]) -> list[int]:
-    """Posts can be erased while a model trains."""
-    return list(Post.objects.filter(pk__in=post_ids).values_list("pk", flat=True))
 
 
 def versions() -> dict[str, str]:

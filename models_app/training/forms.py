@@ -4,11 +4,11 @@ from typing import Any
 
 from django import forms
 
-from annotation.browse.filters import UNNAMED
 from annotation.core.sampling import MAX_SEED
 from annotation.core.scheme import Field
+from annotation.display.forms import field_choices
+from annotation.domains import domain_choices, domain_named, domains
 from annotation.models import Project
-from annotation.posts import domains
 from models_app.ml.options import Option, Recipe
 from models_app.predictions import active_run
 from models_app.training.plan import MAX_FOLDS, Plan, offers_out_of_fold, possible_bases
@@ -18,35 +18,20 @@ OPTION = "option_"
 MOST_BOXES = 12
 
 
-def domain_choices(project: Project) -> list[tuple[str, str]]:
-    return [(name or UNNAMED, name or UNNAMED) for name in domains(project)]
-
-
 def several_domains(choices: list[tuple[str, str]], **kwargs: Any) -> forms.MultipleChoiceField:
     widget = forms.CheckboxSelectMultiple() if len(choices) <= MOST_BOXES else forms.SelectMultiple({"size": 8})
     return forms.MultipleChoiceField(choices=choices, widget=widget, **kwargs)
 
 
-def domain_named(choice: str) -> str:
-    return "" if choice == UNNAMED else choice
-
-
-def predictable_fields(project: Project, recipe: Recipe | None = None) -> list[Field]:
-    """The main field first."""
-    needs, main = recipe.needs if recipe else frozenset(), project.scheme.main_field
-    return [
-        field
-        for field in sorted(project.scheme.coded_fields, key=lambda field: field.name != main.name)
-        if field.type != "multiple" and not field.retired
-        if "gate" not in needs or field.when
-    ]
+def fields_for(project: Project, recipe: Recipe) -> list[Field]:
+    return [field for field in project.scheme.predictable_fields if field.when or "gate" not in recipe.needs]
 
 
 def obstacle(project: Project, recipe: Recipe) -> str | None:
     """Why no way of filling in the form could work in this project."""
-    if not predictable_fields(project):
+    if not project.scheme.predictable_fields:
         return "A model predicts a single-choice field, and the scheme has none."
-    if not predictable_fields(project, recipe):
+    if not fields_for(project, recipe):
         return "This recipe needs a single-choice field that is asked only on a condition, such as a target."
     if "target_domain" in recipe.needs and len(domains(project)) < 2:
         return "This recipe moves from one domain to another. Import or crawl posts from a second forum first."
@@ -54,7 +39,7 @@ def obstacle(project: Project, recipe: Recipe) -> str | None:
 
 
 def field_choice(fields: list[Field], **kwargs: Any) -> forms.ChoiceField:
-    return forms.ChoiceField(label="Field", choices=[(field.name, field.label) for field in fields], **kwargs)
+    return forms.ChoiceField(label="Field", choices=field_choices(fields), **kwargs)
 
 
 def option_field(option: Option, value: Any) -> forms.Field:
@@ -71,7 +56,7 @@ class TrainForm(forms.Form):
     def __init__(self, project: Project, recipe: Recipe, preset: str, data: Any = None) -> None:
         super().__init__(data, label_suffix="")
         self.recipe, self.preset = recipe, preset
-        self.fields["field"] = field_choice(predictable_fields(project, recipe))
+        self.fields["field"] = field_choice(fields_for(project, recipe))
         self.fields["name"] = forms.CharField(max_length=200, required=False, help_text="Empty: the recipe's name.")
         self.add_domains(project)
         self.add_origins(project)

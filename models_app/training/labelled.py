@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from django.db.models import Count, Exists, OuterRef, QuerySet
 
-from annotation.browse.filters import UNNAMED
 from annotation.core.chunks import chunked
 from annotation.core.errors import UserError
 from annotation.core.splits import TEST, VALIDATION
+from annotation.domains import UNNAMED
 from annotation.labels import label_code, labelled_posts, tied_posts
 from annotation.models import Post, Project
 from annotation.posts import has_copy_in, trainable

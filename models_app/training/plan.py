@@ -8,8 +8,8 @@ from django.db.models import QuerySet
 
 from annotation.core.errors import UserError
 from annotation.core.sampling import MAX_SEED
+from annotation.domains import check_domain, domains
 from annotation.models import Project
-from annotation.posts import domains
 from models_app.ml.options import Recipe
 from models_app.ml.registry import DEFAULT_RECIPE, RECIPES, get_recipe
 from models_app.models import Run
@@ -76,9 +76,7 @@ def complete(project: Project, plan: Plan) -> Plan:
         score_pool=plan.score_pool and plan.folds is None and recipe.classifies,
     )
     for domain in [*plan.domains, *plan.test_domains]:
-        if domain not in known:
-            names = ", ".join(f"“{name}”" for name in known) or "none yet"
-            raise UserError(f"“{project.name}” has no domain “{domain}”. Its domains: {names}.")
+        check_domain(project, domain)
     if "target_domain" in recipe.needs:
         plan = replace(plan, domains=plan.domains or [domain for domain in known if domain != plan.test_domain])
         if not plan.crosses_domains:

@@ -21,6 +21,7 @@ from models_app.models import Run
 from models_app.predictions import active_run
 from models_app.training import lifecycle, record, services
 from models_app.training.artifacts import require_files
+from models_app.training.download import archive, seen_csv
 from models_app.training.forms import TrainForm, obstacle
 from models_app.training.labelled import label_shortage
 from models_app.training.plan import Plan, offers_out_of_fold
@@ -114,13 +115,13 @@ def attachment(content: Iterable[str | bytes], content_type: str, run: Run, endi
 def download(request: ProjectRequest, project: Project, run_id: int) -> StreamingHttpResponse:
     run = find(project, run_id)
     require_files(run)
-    return attachment(record.archive(run), "application/zip", run, ".zip")
+    return attachment(archive(run), "application/zip", run, ".zip")
 
 
 @project_view(RESEARCHERS)
 def seen_labels(request: ProjectRequest, project: Project, run_id: int) -> StreamingHttpResponse:
     run = find(project, run_id)
-    return attachment(record.seen_csv(run), "text/csv; charset=utf-8", run, "-labels.csv")
+    return attachment(seen_csv(run), "text/csv; charset=utf-8", run, "-labels.csv")
 
 
 @project_view(ADMINS)

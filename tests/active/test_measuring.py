@@ -8,7 +8,8 @@ from annotation.core.progress import Silent
 from annotation.models import Revision
 from models_app.active import anchoring, display
 from models_app.active.curve import curve_of
-from models_app.ml import simulation, strategies
+from models_app.active.models import Learning
+from models_app.ml import simulation
 from models_app.ml.strategies_model import Described, fit_quick_model, from_embeddings
 from tests.active.support import forum, labelled_forum
 from tests.support import command, vote
@@ -30,7 +31,7 @@ def replay():
 def test_the_default_strategy_finds_more_positives_and_a_better_model_than_random(replay):
     own, other = (
         simulation.mean_curve([simulation.simulate(replay, name, 210, 25, seed) for seed in range(3)])[-1]
-        for name in (strategies.DEFAULT_STRATEGY, "random")
+        for name in (Learning().strategy, "random")
     )
     assert own["labels"] == other["labels"] == 210
     assert own["positives"] > 3 * other["positives"]

@@ -9,6 +9,7 @@ from annotation.core.errors import UserError
 from annotation.core.scheme_format import parse_scheme
 from annotation.models import Annotation
 from annotation.posts import NewPost
+from annotation.schemes.preview import alpha_by_field
 from tests.agreement.support import hate
 from tests.support import command, make_posts, make_project, vote
 
@@ -68,7 +69,7 @@ def test_a_draft_rule_is_applied_to_each_persons_answers():
     draft = project.scheme.model_dump()
     draft["rules"][0]["any"] = [{"label": "Anything rude", "when": {"type": [1, 2, 3]}}]
     assert project_agreement(project)["hate"].alpha.value == 0
-    assert project_agreement(project, parse_scheme(draft), ["hate"])["hate"].alpha.value == 1
+    assert alpha_by_field(project, parse_scheme(draft), ["hate"])["hate"].value == 1
 
 
 def test_filters_and_too_few_threads(project):

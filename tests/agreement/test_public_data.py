@@ -8,9 +8,10 @@ import pytest
 
 from annotation.core.agreement import Agreement
 from annotation.core.bootstrap import Bootstrap
-from annotation.core.ratings import Ratings, Scale
+from annotation.core.ratings import Scale
 from annotation.core.scheme_format import parse_scheme
 from annotation.projects.services import create_project
+from tests.agreement.support import ratings_of
 from tests.support import command
 
 
@@ -29,7 +30,7 @@ def close(value):
 def test_krippendorffs_worked_example(shared_data, level, alpha):
     rows = read(shared_data / "reference/four_observers_12_units.csv")
     table = [[int(row[observer]) if row[observer] else None for observer in "ABCD"] for row in rows]
-    ratings = Ratings.from_table(table, Scale(level, (1, 2, 3, 4, 5)))
+    ratings = ratings_of(table, Scale(level, (1, 2, 3, 4, 5)))
     assert Agreement(ratings, Bootstrap(range(12))).alpha.value == close(alpha)
 
 

@@ -10,13 +10,14 @@ from annotation.core.errors import UserError
 from annotation.core.raters import leans, pairwise, without
 from annotation.core.ratings import BINARY, LEVELS, SET_LEVEL, Ratings, Scale
 from benchmarks.agreement_coverage import coverage
+from tests.agreement.support import ratings_of
 
 CODES = (0, 1, 3, 7)
 tables = st.lists(st.lists(st.sampled_from([None, *CODES]), min_size=4, max_size=4), min_size=1, max_size=15)
 
 
 def measure(table, scale=BINARY):
-    return Agreement(Ratings.from_table(table, scale), Bootstrap(range(len(table)), resamples=50))
+    return Agreement(ratings_of(table, scale), Bootstrap(range(len(table)), resamples=50))
 
 
 def oracle(table, level):
@@ -40,7 +41,7 @@ def test_alpha_matches_an_independent_implementation(table, level):
 def test_a_resample_gives_the_alpha_of_the_posts_it_drew(table, level):
     bootstrap = Bootstrap(range(len(table)), resamples=1)
     drawn = np.repeat(np.array(table, dtype=float), next(bootstrap.row_weights())[0].astype(int), axis=0)
-    estimate = Agreement(Ratings.from_table(table, Scale(level, CODES)), bootstrap).alpha_estimates[1]
+    estimate = Agreement(ratings_of(table, Scale(level, CODES)), bootstrap).alpha_estimates[1]
     assume(np.isfinite(estimate))
     assert estimate == pytest.approx(oracle(drawn, level))
 
@@ -69,7 +70,7 @@ def test_sets_that_overlap_are_closer_than_sets_that_do_not():
     scale = Scale(SET_LEVEL, ((), (1,), (1, 2), (2, 3)))
     assert scale.distances[0].tolist() == [0, 1, 1, 1]
     assert scale.distances[2] == pytest.approx([1, 1 - 2 / 3 / 2, 0, 1 - 1 / 3 / 3])
-    ratings = Ratings.from_table([[(1,), (1, 2)], [(), (2, 3)]], scale)
+    ratings = ratings_of([[(1,), (1, 2)], [(), (2, 3)]], scale)
     assert ratings.choosing([2]).value.tolist() == [0, 1, 0, 1]
 
 
@@ -82,7 +83,7 @@ def test_self_agreement_compares_a_person_only_with_themselves():
 
 def test_an_eager_rater_stands_out():
     table = [[post % 2, post % 2, max(post % 2, post % 4 == 0)] for post in range(80)]
-    ratings, bootstrap = Ratings.from_table(table, BINARY), Bootstrap(range(80))
+    ratings, bootstrap = ratings_of(table, BINARY), Bootstrap(range(80))
     pairs = {(a, b): result.alpha.value for a, b, result in pairwise(ratings, bootstrap, [0, 1, 2])}
     assert pairs[0, 1] == 1
     assert pairs[0, 2] == pairs[1, 2] == pytest.approx(oracle([row[1:] for row in table], "nominal"))

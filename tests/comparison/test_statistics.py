@@ -5,11 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from annotation.core.bootstrap import Bootstrap
-from annotation.core.ratings import BINARY, Ratings
+from annotation.core.ratings import BINARY
 from models_app.comparison.core.peers import as_peer
 from models_app.comparison.core.three_way import BOTH_RIGHT, ONLY_A, ONLY_B, WRONG_ALIKE, ThreeWay
 from models_app.comparison.core.words import over_represented
 from models_app.ml import metrics, paired
+from tests.agreement.support import ratings_of
 
 
 @given(st.integers(2, 4).flatmap(lambda k: st.tuples(st.just(k), st.lists(st.tuples(*[st.integers(0, k - 1)] * 3)))))
@@ -50,7 +51,7 @@ def test_a_run_is_set_against_single_people_on_the_same_posts():
     truth = random.integers(2, size=1500)
     first, second, as_good, worse = (noisy(truth, rate, random) for rate in (0.1, 0.1, 0.1, 0.3))
     table = [[x, y if post >= 100 else None] for post, (x, y) in enumerate(zip(first, second, strict=True))]
-    ratings, bootstrap = Ratings.from_table(table, BINARY), Bootstrap(np.arange(1500))
+    ratings, bootstrap = ratings_of(table, BINARY), Bootstrap(np.arange(1500))
     as_good[100:200] = -1
 
     peer = as_peer(ratings, as_good, bootstrap)

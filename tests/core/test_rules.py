@@ -1,3 +1,4 @@
+from io import BytesIO
 from itertools import product
 
 import pytest
@@ -97,4 +98,4 @@ def test_a_damaged_scheme_either_works_or_is_refused_with_a_message(data):
 @pytest.mark.parametrize("content", [b"", b"[" * 100_000, b"\xff\xfe\x00", b"{}" + b" " * 1_000_000])
 def test_a_file_that_is_no_scheme_is_refused(content):
     with pytest.raises(UserError):
-        read_scheme(content)
+        read_scheme(BytesIO(content))

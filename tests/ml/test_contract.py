@@ -72,9 +72,10 @@ def test_learns_scores_saves_and_explains(name, n_classes, prepare, tmp_path):
     np.testing.assert_allclose(loaded.predict_proba(texts[3:4], domains[3:4]), probabilities[3:4], atol=0.02)
 
     text = "the people are vermin today"
-    highlights = loaded.explain(text, "north", class_index=1)
+    highlights = loaded.explain(text, "north")
     assert [text[start:end] for start, end, _ in highlights] == text.split()
-    whole, without = loaded.predict_proba([text, "the people are today"], ["north"] * 2)[:, 1].clip(1e-6, 1 - 1e-6)
+    both = loaded.predict_proba([text, "the people are today"], ["north"] * 2)
+    whole, without = both[:, 1 if n_classes == 2 else both[0].argmax()].clip(1e-6, 1 - 1e-6)
     assert highlights[3].weight == pytest.approx(logit(whole) - logit(without), abs=0.1)
     if name in ("embedding", "ngram", "wordlist", "student"):
         assert max(highlights, key=lambda highlight: highlight.weight) == highlights[3]

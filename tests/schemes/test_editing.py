@@ -1,4 +1,5 @@
 import json
+from io import BytesIO
 from pathlib import Path
 
 import pytest
@@ -198,5 +199,5 @@ def test_a_broken_file_or_step_names_the_clause_and_keeps_the_draft(project, cli
 
 def test_the_manuals_example_is_a_scheme_that_works():
     example = (Path(__file__).parents[2] / "docs/schemes.md").read_text().split("```json")[1].split("```")[0]
-    scheme = read_scheme(example.encode())
+    scheme = read_scheme(BytesIO(example.encode()))
     assert [scheme.values({"tone": 2, "aimed_at": [2], "quoting": code})["hate"] for code in (0, 1)] == [1, 0]

@@ -6,10 +6,11 @@ from typing import Any
 
 from django.urls import reverse
 
-from annotation.browse.filters import UNNAMED, PostFilter
+from annotation.browse.filters import PostFilter
 from annotation.core.bootstrap import Figure
 from annotation.core.splits import SHARES, SPLITS
 from annotation.display.tables import Cell, Table
+from annotation.domains import UNNAMED
 from annotation.jobs.services import live_queues
 from annotation.labels import labelled_count
 from annotation.models import Job, Project, Role

@@ -8,8 +8,8 @@ from annotation.core.bootstrap import Figure
 from annotation.core.errors import UserError
 from annotation.core.ratings import LEVELS
 from annotation.core.splits import SPLITS
+from annotation.domains import check_domain
 from annotation.models import Project
-from annotation.posts import domains
 
 
 class Command(WorkbenchCommand):
@@ -24,8 +24,8 @@ class Command(WorkbenchCommand):
 
     def result(self, **options: Any) -> dict[str, Any]:
         project = options["project"]
-        if options["domain"] and options["domain"] not in (known := domains(project)):
-            raise UserError(f"The project has no domain “{options['domain']}”. It has: {', '.join(known) or 'none'}.")
+        if options["domain"]:
+            check_domain(project, options["domain"])
         filters = Filters(find_batch(project, options["batch"]), options["domain"], options["split"])
         fields = project_agreement(project, filters=filters, level=options["level"])
         return {"fields": {name: result.to_json() for name, result in fields.items()}}

@@ -4,7 +4,7 @@ from typing import Any
 
 from annotation.commands import WorkbenchCommand
 from annotation.core.errors import UserError
-from annotation.core.scheme_format import BUILTIN, MAX_FILE_BYTES, builtin_scheme, read_scheme
+from annotation.core.scheme_format import BUILTIN, builtin_scheme, read_scheme
 from annotation.projects.services import create_project
 
 
@@ -22,7 +22,7 @@ class Command(WorkbenchCommand):
             scheme = builtin_scheme(source)
         elif Path(source).is_file():
             with Path(source).open("rb") as file:
-                scheme = read_scheme(file.read(MAX_FILE_BYTES + 1))
+                scheme = read_scheme(file)
         else:
             raise UserError(f"“{source}” is neither a file nor a built-in scheme ({', '.join(BUILTIN)}).")
         project = create_project(options["name"], scheme, overlap=options["overlap"])

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 WORD = re.compile(r"[^\W\d_]{2,40}")
+MOST_WORDS = 20
 LEAST_POSTS = 3
 LEAST_G2 = 10.83  # p < 0.001 for one word; thousands are looked at, so a few still pass by chance
 LONGEST_READ = 2000
@@ -20,7 +21,7 @@ class Keyword:
     g2: float
 
 
-def over_represented(inside: Sequence[str], outside: Sequence[str], limit: int = 20) -> list[Keyword]:
+def over_represented(inside: Sequence[str], outside: Sequence[str]) -> list[Keyword]:
     """Words that more posts use inside than outside, by Dunning's log-likelihood ratio.
 
     Long posts hold more of every word, so a word's posts are weighed against all the words of its side.
@@ -32,7 +33,7 @@ def over_represented(inside: Sequence[str], outside: Sequence[str], limit: int =
         for word, count in here.items()
         if count >= LEAST_POSTS and count * size_there > there[word] * size_here
     ]
-    return sorted((one for one in found if one.g2 >= LEAST_G2), key=lambda one: (-one.g2, one.word))[:limit]
+    return sorted((one for one in found if one.g2 >= LEAST_G2), key=lambda one: (-one.g2, one.word))[:MOST_WORDS]
 
 
 def _posts_by_word(texts: Sequence[str]) -> Counter[str]:

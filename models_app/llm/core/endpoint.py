@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from annotation.core.addresses import is_public, resolve
+from annotation.core.addresses import is_public, is_web_address, resolve
 from annotation.core.errors import UserError
 
 OPENAI_URL = "https://api.openai.com/v1"
@@ -27,13 +27,9 @@ class Endpoint:
 
 
 def check_url(url: str) -> None:
-    try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable:
+    if not is_web_address(url):
         raise UserError("The endpoint must be an http:// or https:// address, such as http://localhost:8080/v1.")
+    parts = urlsplit(url)
     if parts.username or parts.query or parts.fragment:
         raise UserError("The endpoint's address cannot hold a password or a query. Give the key by itself.")
 

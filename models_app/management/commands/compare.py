@@ -6,12 +6,10 @@ import rich.box
 import rich.console
 import rich.table
 
-from annotation.browse.filters import UNNAMED
 from annotation.commands import WorkbenchCommand, add_project_argument
-from annotation.core.errors import UserError
 from annotation.core.splits import SPLITS
 from annotation.display.tables import Table
-from annotation.posts import domains
+from annotation.domains import check_domain, domain_named
 from models_app.comparison.lineup import Filters
 from models_app.comparison.services import compare
 from models_app.comparison.tables import three_way_tables, verdict
@@ -30,9 +28,8 @@ class Command(WorkbenchCommand):
 
     def result(self, **options: Any) -> dict[str, Any]:
         project, domain = options["project"], options["domain"]
-        known = [name or UNNAMED for name in domains(project)]
-        if domain and domain not in known:
-            raise UserError(f"“{project.name}” has no domain “{domain}”. Its domains: {', '.join(known)}.")
+        if domain:
+            check_domain(project, domain_named(domain))
         filters = Filters(domain, "" if options["split"] == "all" else options["split"])
         self.comparison = compare(project, find_run(project, options["a"]), find_run(project, options["b"]), filters)
         return self.comparison.to_json()
