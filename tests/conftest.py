@@ -85,9 +85,9 @@ def page_as(browser, live_server, client_as):
     """`page_as(project, "admin")` is a browser page signed in as a new member. Script errors fail the test."""
     pages = []
 
-    def signed_in(project, role, name=None):
+    def signed_in(project, role, name=None, **device):
         client = client_as(project, role, name)
-        page = new_page(browser, live_server.url)
+        page = new_page(browser, live_server.url, **device)
         session = client.cookies[settings.SESSION_COOKIE_NAME]
         page.context.add_cookies([{"name": session.key, "value": session.value, "url": live_server.url}])
         page.user = client.user

@@ -42,7 +42,7 @@ def correction_card(project: Project, annotation: Annotation) -> dict[str, Any]:
         "annotation": annotation.pk,
         "previous": earlier.first(),
         "answers": project.scheme.asked(annotation.answers or {})[0],
-        "banner": f"You are correcting an earlier answer.{was} Esc leaves it as it is.",
+        "banner": f"You are correcting an earlier answer.{was} “Skip” leaves it as it is.",
         **post_card(project, annotation.post_id),
     }
 

@@ -23,13 +23,14 @@ function fill(answers, opinion = -1) {
   form.mark(dispute.differing);
   // Digits then answer the first field in dispute.
   form.select(form.questions.find((question) => question.matches(".marked")) ?? null);
+  form.current?.scrollIntoView({ block: "nearest" });
   columns.forEach((column, index) => (column.ariaPressed = String(index === taken)));
   say("");
 }
 
 async function save(answers) {
   const reason = reasons.find((input) => input.checked)?.value;
-  if (!reason) return say("Choose a reason with the comma key.");
+  if (!reason) return say("Choose a reason for the dispute, then save.");
   busy = true;
   try {
     await send(location.pathname, { answers, reason, notes: byId("notes").value, seen: dispute.seen });

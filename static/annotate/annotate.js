@@ -1,6 +1,6 @@
 // The annotate screen: shows a card, sends what the person did, and moves on only once the server has stored it.
 import { Blur, remindOfBreaks } from "./care.js";
-import { AnswerForm, element, isForeign } from "./form.js";
+import { AnswerForm, element, isForeign, scrollToPost } from "./form.js";
 import { persist } from "./persist.js";
 import { newToken } from "./server.js";
 
@@ -38,7 +38,8 @@ function show(next) {
   showBanner(card.banner);
   blur.cover();
   form.show(card.answers);
-  byId("thread").scrollTop = 0;
+  byId("save-label").textContent = "Save";
+  scrollToPost(desk);
   shownAt = performance.now();
 }
 
@@ -66,7 +67,8 @@ async function step(body, done = "") {
   say(reply.warning ?? done, reply.warning ? "bad" : "muted");
   if (reply.feedback) {
     afterFeedback = reply.card;
-    showBanner(`${reply.feedback.text} Press Enter to go on.`, reply.feedback.right ? "good" : "warn");
+    showBanner(reply.feedback.text, reply.feedback.right ? "good" : "warn");
+    byId("save-label").textContent = "Next post";
     form.mark(reply.feedback.fields);
   } else show(reply.card);
   if (reply.saved) remindOfBreaks(Number(desk.dataset.breakMinutes), byId("break"));
@@ -89,11 +91,11 @@ const actions = {
   save() {
     if (form.touched) submit(form.answers);
     else if (card.annotation) step({ action: "next" }, "Left as it was.");
-    else say("Nothing is marked. Press Space if there is nothing to mark.", "warn");
+    else say("Nothing is marked. If that is your answer, choose “Nothing to mark”.", "warn");
   },
   harmless() {
     const marked = Object.entries(form.answers).some(([field, value]) => String(value) !== String(form.setup.defaults[field]));
-    if (marked) say("Something is marked. Press Enter to save the form as it is.", "warn");
+    if (marked) say("Something is marked. To keep it, choose “Save”.", "warn");
     else submit(form.setup.defaults);
   },
   inapplicable: () => submit(null),

@@ -61,6 +61,7 @@ export class AnswerForm {
     else if (event.key === "ArrowDown" || event.key === "ArrowUp") this.move(event.key === "ArrowDown" ? 1 : -1);
     else if (event.key === "ArrowRight" || event.key === "ArrowLeft") this.step(this.inUse, event.key === "ArrowRight" ? 1 : -1);
     else return false;
+    this.current?.scrollIntoView({ block: "nearest" });
     return true;
   }
 
@@ -139,6 +140,12 @@ function inputs(question) {
 
 export function element(tag, className, textContent) {
   return Object.assign(document.createElement(tag), { className, textContent, dir: "auto" });
+}
+
+/** Starts a new post with the top of the form, and the post itself rather than its thread, in sight. */
+export function scrollToPost(desk) {
+  for (const part of desk.querySelectorAll(".answering, .thread")) part.scrollTop = 0;
+  desk.querySelector(".current")?.scrollIntoView({ block: "nearest" });
 }
 
 /** Whether a key press belongs to the browser, a dialog or a focused control, and not to the screen's own keys. */

@@ -1,6 +1,6 @@
 // The review screen: shows a case, sends the decision, and moves on only once the server has stored it.
 import { Blur, remindOfBreaks } from "../annotate/care.js";
-import { isForeign } from "../annotate/form.js";
+import { isForeign, scrollToPost } from "../annotate/form.js";
 import { persist } from "../annotate/persist.js";
 import { Refusal, newToken, send } from "../annotate/server.js";
 
@@ -28,7 +28,7 @@ function choose(next) {
   byId("allowances").hidden = ruling !== "keep";
   byId("breaches").hidden = ruling === "keep";
   for (const reason of reasons()) reason.disabled = !ruling;
-  byId("prompt").textContent = ruling ? "Now the reason: its digit saves the decision. Esc goes back." : "Choose what happens to the post, then the reason.";
+  byId("prompt").textContent = ruling ? "Now choose the reason. That saves the decision." : "Choose what happens to the post, then the reason.";
 }
 
 function show(reply) {
@@ -42,6 +42,7 @@ function show(reply) {
   byId("send-reply").checked = false;
   choose(null);
   blur.cover();
+  scrollToPost(desk);
   if (card) addEvidence();
 }
 
@@ -92,7 +93,7 @@ async function draft() {
 const actions = {
   ...Object.fromEntries(["keep", "remove", "warn", "escalate"].map((name) => [name, () => choose(name)])),
   reason: (button) => ruling && button && decide(ruling, button),
-  harmless: () => (ruling && ruling !== "keep" ? say(`You chose to ${ruling}. Give the reason’s digit, or press Esc.`, "warn") : decide("keep", byId("allowances").firstElementChild)),
+  harmless: () => (ruling && ruling !== "keep" ? say(`You chose to ${ruling}. Give the reason, or choose again.`, "warn") : decide("keep", byId("allowances").firstElementChild)),
   clear: () => choose(null),
   skip: () => step({ action: "skip", case: card.case }),
   unskip: () => step({ action: "unskip" }),

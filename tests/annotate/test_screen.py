@@ -15,11 +15,11 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 @pytest.fixture
 def open_desk(page_as):
-    def open_on(project, posts=5):
+    def open_on(project, posts=5, **device):
         made = make_posts(project, posts) if posts else []
         if made:
             make_batch(project, made)
-        page = page_as(project, "annotator")
+        page = page_as(project, "annotator", **device)
         page.goto(f"/p/{project.pk}/annotate/")
         page.get_by_role("button", name="I understand").click()
         expect(page.locator("#text")).to_be_visible()
@@ -58,6 +58,21 @@ def test_all_14_fields_fit_the_screen_and_keys_drive_the_rule(open_desk):
     showing(page, 4)
     marked = {name: code for name, code in Annotation.objects.latest("pk").answers.items() if code}
     assert marked == {"aggressiveness": 2, "foreigner_attitude": 2, "party_politics_negative": 7}
+
+
+@pytest.mark.parametrize(("width", "height"), [(820, 1180), (1180, 820)])
+def test_a_tablet_keeps_the_post_and_save_in_sight_and_needs_no_keys(open_desk, width, height):
+    thread = [NewPost(str(n), f"Long post number {n}. " + "Words and more words. " * 10, thread="t") for n in range(4)]
+    tablet = {"viewport": {"width": width, "height": height}, "has_touch": True, "is_mobile": True}
+    page = open_desk(make_project("forum14"), thread, **tablet)
+    for number in range(3):
+        page.get_by_role("radio", name="fully").tap()
+        page.get_by_role("button", name="Save").tap()
+        showing(page, number + 1)
+    for part in [page.locator("#text"), page.locator(".question").first, page.get_by_role("button", name="Save")]:
+        expect(part).to_be_in_viewport(ratio=1)
+    assert page.locator("kbd:visible").count() == 0
+    assert [each.answers["sarcasm_irony"] for each in Annotation.objects.all()] == [2, 2, 2]
 
 
 def test_undo_skip_not_applicable_and_a_held_key(open_desk):

@@ -36,7 +36,7 @@ def test_keys_decide_copies_undo_and_send_a_reply_only_when_ticked(page_as, proj
         expect(page.locator("#text")).to_have_text(HATEFUL)
         page.get_by_text("Reply to the author").click()
         draft()
-        press(["c", "n", *"work 1", "Enter", "r", " "], "You chose to remove. Give the reason’s digit, or press Esc.")
+        press(["c", "n", *"work 1", "Enter", "r", " "], "You chose to remove. Give the reason, or choose again.")
         press("2", "Removed: 2 posts.")
         assert decisions() == [("remove", "threat", "work 1", "")] * 2
 
