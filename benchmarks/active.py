@@ -55,8 +55,8 @@ def plain_learner() -> float:
     from annotation.models import Project
     from models_app.active import loading, setup
     from models_app.ml.linear import unit_rows
+    from models_app.ml.quick_model import Described
     from models_app.ml.simulation import Replay, ranking_quality
-    from models_app.ml.strategies_model import Described
 
     project = Project.objects.get(name="stormfront")
     field, embedder = setup.steering_field(project), setup.embedder_of(project)

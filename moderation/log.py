@@ -1,10 +1,9 @@
 """The append-only log of everything that happens to cases."""
 
 from collections.abc import Iterator, Sequence
-from typing import IO
 
 from annotation.core.chunks import chunked
-from annotation.exporting.writers import FORMATS, Batch
+from annotation.exporting.writers import Batch
 from annotation.models import Project
 from moderation.events import recorded
 from moderation.models import Entry
@@ -26,6 +25,7 @@ COLUMNS: dict[str, tuple[str, type]] = {
     "note": ("note", str),
     "reply": ("reply", str),
 }
+LOG_COLUMNS = {name: kind for name, (_, kind) in COLUMNS.items()}
 
 
 def record(project: Project, entries: Sequence[Entry]) -> None:
@@ -40,10 +40,7 @@ def erase_words(post_ids: Sequence[int]) -> None:
     entries.exclude(reply="").update(reply=ERASED)
 
 
-def write_log(project: Project, format: str, file: IO[bytes]) -> None:
-    def batches() -> Iterator[Batch]:
-        rows = project.case_log.order_by("pk").values_list(*(source for source, _ in COLUMNS.values()))
-        for chunk in chunked(rows.iterator()):
-            yield list(zip(*((pk, time.isoformat(), *rest) for pk, time, *rest in chunk), strict=True))
-
-    FORMATS[format].write(file, {name: kind for name, (_, kind) in COLUMNS.items()}, batches())
+def log_batches(project: Project) -> Iterator[Batch]:
+    rows = project.case_log.order_by("pk").values_list(*(source for source, _ in COLUMNS.values()))
+    for chunk in chunked(rows.iterator()):
+        yield list(zip(*((pk, time.isoformat(), *rest) for pk, time, *rest in chunk), strict=True))

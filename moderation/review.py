@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from annotation.access import MODERATORS, ProjectRequest, project_view
-from annotation.annotate.views import RowId, read
+from annotation.display.bodies import RowId, Token, read
 from annotation.models import Project, Role
 from annotation.posts import storable
 from models_app.llm.endpoints import host
@@ -29,7 +29,7 @@ Note = Annotated[str, pydantic.StringConstraints(max_length=MAX_NOTE), pydantic.
 
 class Step(pydantic.BaseModel):
     action: Literal["next", "take", "skip", "unskip", "undo", "keep", "remove", "warn", "escalate"]
-    token: Annotated[str, pydantic.StringConstraints(pattern="^[a-z0-9-]{16,64}$")]
+    token: Token
     case: RowId = 0
     policy: Note = ""
     note: Note = ""

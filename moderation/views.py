@@ -1,8 +1,5 @@
 """The dashboard, the cases and the log."""
 
-import codecs
-import tempfile
-
 from django.contrib import messages
 from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -11,11 +8,12 @@ from django.views.decorators.http import require_POST
 from annotation.access import MODERATORS, ProjectRequest, project_view
 from annotation.core.errors import UserError
 from annotation.display.paging import paged
+from annotation.exporting.downloads import rows_response
 from annotation.models import Project
 from moderation import cases, deciding, display, intake, measures
 from moderation.cards import case_context
 from moderation.forms import AppealForm, CaseFilter
-from moderation.log import write_log
+from moderation.log import LOG_COLUMNS, log_batches
 from moderation.models import Case
 from moderation.review import moderator
 from moderation.setup import locked, missing_model
@@ -94,8 +92,4 @@ def download_log(request: ProjectRequest, project: Project) -> FileResponse:
     format = request.GET.get("format", "csv")
     if format not in LOG_FORMATS:
         raise UserError(f"The log comes as {' or '.join(LOG_FORMATS)}.")
-    file = tempfile.TemporaryFile()  # noqa: SIM115 - the response closes it
-    file.write(codecs.BOM_UTF8 if format == "csv" else b"")
-    write_log(project, format, file)
-    file.seek(0)
-    return FileResponse(file, as_attachment=True, filename=f"moderation-log.{format}")
+    return rows_response("moderation-log", format, LOG_COLUMNS, log_batches(project))

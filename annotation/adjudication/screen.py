@@ -12,8 +12,8 @@ from annotation.access import RESEARCHERS, ProjectRequest, project_view
 from annotation.adjudication import tiers
 from annotation.adjudication.services import MAX_NOTES, decide
 from annotation.annotate.cards import form_context, post_card
-from annotation.annotate.views import RowId, read
 from annotation.core.disputes import common_ground, opinions, side_by_side
+from annotation.display.bodies import RowId, read
 from annotation.display.paging import number_in
 from annotation.labels import votes
 from annotation.models import Adjudication, Gold, Post, Project

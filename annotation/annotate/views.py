@@ -1,23 +1,20 @@
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 import pydantic
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from annotation.access import ANNOTATORS, ProjectRequest, project_view
 from annotation.annotate import cards
 from annotation.core.errors import UserError
+from annotation.display.bodies import RowId, Token, read
 from annotation.display.paging import paged
 from annotation.models import Annotation, Annotator, Project, Role
 from annotation.people.services import annotator_for
 from annotation.queue import answering
 from annotation.queue.answering import SlotLost, Submission, working
-from annotation.sql import MAX_INTEGER
-
-Body = TypeVar("Body", bound=pydantic.BaseModel)
-RowId = Annotated[int, pydantic.Field(ge=0, le=MAX_INTEGER)]
 
 
 class Form(pydantic.BaseModel):
@@ -31,16 +28,9 @@ class Step(pydantic.BaseModel):
     slot: RowId = 0
     annotation: RowId = 0
     answers: dict[str, Any] | None = {}
-    token: Annotated[str, pydantic.StringConstraints(pattern="^[a-z0-9-]{16,64}$")]
+    token: Token
     seconds: Annotated[float, pydantic.Field(ge=0, allow_inf_nan=False)] | None = None
     shown: dict[Annotated[str, pydantic.StringConstraints(pattern=r"^\w+$")], RowId] | None = None
-
-
-def read(request: HttpRequest, shape: type[Body]) -> Body:
-    try:
-        return shape.model_validate_json(request.body)
-    except pydantic.ValidationError:
-        raise UserError("The page sent something that the server cannot read. Reload it.") from None
 
 
 @project_view(ANNOTATORS)

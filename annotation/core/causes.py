@@ -26,7 +26,7 @@ class Causes:
 
 def rule_inputs(scheme: Scheme, rule: Rule) -> list[str]:
     """The fields that the rule reads, and those that decide whether these are asked."""
-    names = {name for clause in (*rule.any, *rule.unless) for name in clause.when}
+    names = rule.inputs
     for field in reversed(scheme.fields):
         if field.name in names:
             names |= set(field.when)

@@ -43,6 +43,11 @@ class Rule(Data):
     any: list[Clause] = Field(min_length=1, max_length=200)
     unless: list[Clause] = Field(default=[], max_length=200)
 
+    @property
+    def inputs(self) -> set[str]:
+        """The names of the fields that it reads."""
+        return {name for clause in (*self.any, *self.unless) for name in clause.when}
+
     def verdict(self, answers: Answers, unasked: Collection[str] = ()) -> Verdict:
         reason, reason_unknown = first_holding(self.any, answers, unasked)
         if not reason and not reason_unknown:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -45,6 +46,10 @@ class Cell:
     def interval(self) -> str:
         return " to ".join(map(self.number, self.figure.ci)) if self.figure and self.figure.ci else ""
 
+    @property
+    def with_interval(self) -> str:
+        return f"{self.text} ({self.interval})" if self.interval else self.text
+
     def number(self, value: Any) -> str:
         return format(value, self.spec or ("," if isinstance(value, Integral) else ".2f"))
 
@@ -87,11 +92,20 @@ class Table:
         )
         return out.getvalue()
 
+    def as_text(self) -> str:
+        """For a terminal, which must get no control character from a user's name for something."""
+        grid = [self.columns, *([cell.with_interval for cell in row] for row in self.cells)]
+        widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+        pads = [str.rjust if numeric else str.ljust for numeric in self.numeric]
+        rows = ["  ".join(pad(*cell) for pad, *cell in zip(pads, row, widths, strict=True)) for row in grid]
+        lines = filter(None, [self.title, *rows, *textwrap.wrap(self.note, 110)])
+        return "\n".join("".join(c if c.isprintable() else " " for c in line).rstrip() for line in lines)
+
     def as_latex(self) -> str:
         def line(texts: Sequence[str]) -> str:
             return " & ".join(text.translate(LATEX_ESCAPES) for text in texts) + r" \\"
 
-        body = [line([f"{c.text} ({c.interval})" if c.interval else c.text for c in row]) for row in self.cells]
+        body = [line([cell.with_interval for cell in row]) for row in self.cells]
         caption = " ".join([f"{self.title}.", self.note, *self.reasons]).strip().translate(LATEX_ESCAPES)
         alignment = "".join("r" if numeric else "l" for numeric in self.numeric)
         return "\n".join(

@@ -1,6 +1,5 @@
 """Exports. Pages and the API call `count_rows` and `start_export`; the command writes with `export_to`."""
 
-import codecs
 import shutil
 import tempfile
 from dataclasses import asdict, dataclass, replace
@@ -19,6 +18,7 @@ from annotation.core.errors import UserError
 from annotation.core.garbage import rare_collections
 from annotation.core.progress import Reporter
 from annotation.exporting import hub
+from annotation.exporting.downloads import begin_download
 from annotation.exporting.models import Export
 from annotation.exporting.sheets import SHEETS, PostSheet, PredictionSheet
 from annotation.exporting.writers import FORMATS, Batch
@@ -141,9 +141,7 @@ def run_export(reporter: Reporter, *, export_id: int) -> dict[str, Any]:
         raise gone
     order = Order(**export.order)
     with tempfile.TemporaryFile() as file:
-        if order.format == "csv":
-            # A download is opened in Excel, which reads UTF-8 only after this mark.
-            file.write(codecs.BOM_UTF8)
+        begin_download(file, order.format)
         rows = write_export(export.project, order, file, reporter)
         size = file.tell()
         export.file.save(export.file_name, File(file), save=False)

@@ -165,8 +165,7 @@ class EntryReader:
             tied = self._cell("tied", str.split)
             for rule in self.scheme.rules:
                 if rule.name in tied and self.scheme.verdicts(answers)[rule.name].value is not None:
-                    inputs = {name for clause in (*rule.any, *rule.unless) for name in clause.when}
-                    answers = {name: answer for name, answer in answers.items() if name not in inputs}
+                    answers = {name: answer for name, answer in answers.items() if name not in rule.inputs}
         return answers
 
     def _judgements(self) -> list[Judgement]:

@@ -9,6 +9,7 @@ from django.db.models import Q, QuerySet
 from annotation.core import sampling
 from annotation.core.chunks import chunked
 from annotation.core.errors import UserError
+from annotation.domains import UNNAMED
 from annotation.models import Batch, Post
 
 MAX_BATCH = 250_000
@@ -112,7 +113,7 @@ def by_strata(posts: QuerySet[Post], design: Design) -> Sample:
     strata = dict(sorted(sampling.grouped([(row[0], row[1:]) for row in in_fixed_order(posts, *columns)]).items()))
     sizes = {key: len(ids) for key, ids in strata.items()}
     counts = sampling.allocate(sizes, design.size, equal=design.allocation == "equal")
-    table = [[" › ".join(filter(None, key)) or "(none)", sizes[key], counts[key]] for key in strata]
+    table = [[" › ".join(filter(None, key)) or UNNAMED, sizes[key], counts[key]] for key in strata]
     return Sample(list(sampling.stratified(strata, counts, design.seed)), sum(sizes.values()), table)
 
 

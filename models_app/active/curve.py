@@ -14,8 +14,8 @@ from models_app.active import loading, setup
 from models_app.active.models import Learning
 from models_app.ml.curves import average_precision_figure
 from models_app.ml.metrics import outside_commonest
+from models_app.ml.quick_model import fit_quick_model
 from models_app.ml.simulation import gain
-from models_app.ml.strategies_model import fit_quick_model
 
 # Shares of the labels. The verdict compares the last with EARLIER.
 STEPS = (1 / 12, 1 / 6, 1 / 3, 1 / 2, 2 / 3, 5 / 6, 1)

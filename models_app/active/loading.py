@@ -16,8 +16,8 @@ from annotation.queue.services import unqueued
 from models_app.active import setup
 from models_app.active.embedding import SharedVectors
 from models_app.ml import anchors
+from models_app.ml.quick_model import Described, Embedded, from_embeddings, from_ngrams
 from models_app.ml.strategies import NO_ANSWER, centre_on_threshold
-from models_app.ml.strategies_model import Described, Embedded, from_embeddings, from_ngrams
 from models_app.models import Run
 from models_app.predictions import class_scores, stored_predictions
 

@@ -17,7 +17,7 @@ from models_app.active import loading, setup
 from models_app.active.loading import Posts
 from models_app.active.models import Round
 from models_app.ml import strategies
-from models_app.ml.strategies_model import Described, Embedded, fit_quick_model, from_ngrams
+from models_app.ml.quick_model import Described, Embedded, fit_quick_model, from_ngrams
 from models_app.models import Run
 
 RANKED = 250

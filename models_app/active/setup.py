@@ -11,7 +11,7 @@ from annotation.models import Project
 from models_app.active.models import Learning, Round
 from models_app.ml.data import Context
 from models_app.ml.embedder import Embedder
-from models_app.ml.ngrams import words_of
+from models_app.ml.ngrams import needle, spaced, words_of
 from models_app.models import Run
 from models_app.predictions import published
 
@@ -70,9 +70,8 @@ def seed_entries(seed_words: str) -> list[str]:
 
 def seed_hits(texts: list[str], seed_words: str) -> np.ndarray | None:
     """How many of the words or phrases each text holds. One that ends in * matches any ending."""
-    entries = seed_entries(seed_words)
-    needles = [f" {' '.join(words_of(entry.rstrip('*')))}{'' if entry.endswith('*') else ' '}" for entry in entries]
+    needles = [needle(entry) for entry in seed_entries(seed_words)]
     if not needles:
         return None
-    spaced = (f" {' '.join(words_of(text))} " for text in texts)
-    return np.array([sum(needle in text for needle in needles) for text in spaced])
+    lines = (spaced(words_of(text)) for text in texts)
+    return np.array([sum(wanted in line for wanted in needles) for line in lines])

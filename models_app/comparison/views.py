@@ -18,10 +18,9 @@ from models_app.comparison.lineup import Filters
 from models_app.comparison.obtaining import comparison_for
 from models_app.comparison.services import Comparison
 from models_app.comparison.sheets import SEEN
-from models_app.judging.evidence import plan_of
 from models_app.models import Run
 from models_app.training.explaining import last_job, start_explaining
-from models_app.training.plan import offers_out_of_fold
+from models_app.training.plan import offers_out_of_fold, plan_of
 
 PAGE_SIZE = 20
 JUDGEMENTS_INLINE = 10_000

@@ -18,7 +18,7 @@ from models_app.ml.metrics import Ints
 from models_app.models import Run
 from models_app.predictions import class_scores, stored_predictions
 from models_app.training.labelled import NOT_ASKED, coded_rows, within
-from models_app.training.plan import Plan
+from models_app.training.plan import is_cross_validated, plan_of
 from models_app.training.scoring import GATED_OUT
 
 ALL = "all"
@@ -48,14 +48,6 @@ class Scope:
         return (
             f"{posts} of {', '.join(name or 'the unnamed domain' for name in self.domains)}" if self.domains else posts
         )
-
-
-def plan_of(run: Run) -> Plan | None:
-    return Plan.of(run) if run.kind == Run.Kind.MODEL else None
-
-
-def is_cross_validated(run: Run) -> bool:
-    return run.kind == Run.Kind.MODEL and bool(run.config.get("folds"))
 
 
 def home_scope(run: Run) -> Scope:

@@ -13,22 +13,12 @@ from annotation.labels import votes
 from annotation.models import Project
 from annotation.posts import trainable
 from models_app.judging.evaluation import Json, summary
-from models_app.judging.evidence import (
-    TIE,
-    Judged,
-    Scope,
-    Truth,
-    is_cross_validated,
-    line_up,
-    plan_of,
-    read_truth,
-    resamples,
-    shared,
-)
+from models_app.judging.evidence import TIE, Judged, Scope, Truth, line_up, read_truth, resamples, shared
 from models_app.ml import metrics, paired
 from models_app.models import Run
 from models_app.predictions import published
 from models_app.training.labelled import count_codes, with_label, within
+from models_app.training.plan import is_cross_validated, plan_of
 
 MAX_RUNS = 60
 # A run that answered fewer of the posts than this may have had the easy ones, so it is listed but not ranked.

@@ -19,6 +19,12 @@ def figure_of(summary: Json, metric: str = "") -> Figure:
     return Figure.from_json(summary["figures"][metric or summary["headline"]])
 
 
+def stored_headline(run: Run) -> tuple[str, Figure] | None:
+    """The figure that ranks it, with its title, as it stood when the run was published."""
+    test = run.metrics.get("test")
+    return (TITLES[test["headline"]], figure_of(test)) if test else None
+
+
 def verdict(summary: Json) -> str:
     figure, title, scope = figure_of(summary), TITLES[summary["headline"]], summary["scope"]
     if not summary["n"]:

@@ -1,5 +1,4 @@
 from dataclasses import fields
-from tempfile import TemporaryFile
 
 from django.contrib import messages
 from django.http import FileResponse, HttpResponse
@@ -11,7 +10,7 @@ from annotation.access import ADMINS, RESEARCHERS, ProjectRequest, project_view
 from annotation.core.errors import UserError
 from annotation.display.forms import errors_on
 from annotation.display.paging import paged
-from annotation.exporting.writers import FORMATS
+from annotation.exporting.downloads import rows_response
 from annotation.models import Project
 from models_app.llm import calls, endpoints, planning, reading
 from models_app.llm.answers import usage
@@ -154,7 +153,6 @@ def resume(request: ProjectRequest, project: Project, labelling_id: int) -> Http
 
 @project_view(RESEARCHERS)
 def download(request: ProjectRequest, project: Project, labelling_id: int) -> FileResponse:
-    found, file = get_object_or_404(project.labellings, pk=labelling_id), TemporaryFile()  # noqa: SIM115
-    FORMATS["csv"].write(file, reading.DOWNLOAD_COLUMNS, reading.download_batches(found))
-    file.seek(0)
-    return FileResponse(file, as_attachment=True, filename=f"{slugify(str(found)) or 'llm'}-replies.csv")
+    found = get_object_or_404(project.labellings, pk=labelling_id)
+    stem = f"{slugify(str(found)) or 'llm'}-replies"
+    return rows_response(stem, "csv", reading.DOWNLOAD_COLUMNS, reading.download_batches(found))

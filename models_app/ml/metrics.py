@@ -92,11 +92,6 @@ def headline(classes: int) -> str:
     return "f1" if classes == 2 else "macro_f1"
 
 
-def value(metric: str, truth: ArrayLike, predicted: ArrayLike, classes: int) -> float:
-    """One metric with no interval, for choosing between models. NaN where it is undefined."""
-    return float(METRICS[metric].of_sums(tallies(truth, predicted, classes).sum(axis=0)))
-
-
 def figures(truth: ArrayLike, predicted: ArrayLike, classes: int, bootstrap: Bootstrap) -> dict[str, Figure]:
     """Every metric of `METRICS` with its interval."""
     counts = tallies(truth, predicted, classes)

@@ -27,6 +27,15 @@ def words_of(text: str) -> list[str]:
     return _WORD.findall(normalise(text))
 
 
+def spaced(words: Sequence[str]) -> str:
+    return f" {' '.join(words)} "
+
+
+def needle(term: str) -> str:
+    """What the `spaced` words of a text hold where it has a user's term. A * at either end stands for any letters."""
+    return spaced(words_of(term.strip("*")))[term.startswith("*") : -1 if term.endswith("*") else None]
+
+
 @storable
 @dataclass
 class Space:

@@ -10,7 +10,7 @@ from annotation.core.bootstrap import Bootstrap, Figure
 from annotation.core.errors import UserError
 from models_app.ml import strategies
 from models_app.ml.curves import area_under_weights
-from models_app.ml.strategies_model import Described, fit_quick_model
+from models_app.ml.quick_model import Described, fit_quick_model
 
 NO_MODEL = "The labels so far are all of one class, so there is no model to judge."
 

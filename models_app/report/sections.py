@@ -27,11 +27,12 @@ from models_app.comparison import tables as comparison_tables
 from models_app.judging import leaderboard, leaderboard_tables, sentences
 from models_app.judging import tables as judging_tables
 from models_app.judging.evaluation import evaluate
-from models_app.judging.evidence import ALL, Scope, home_scope, is_cross_validated
+from models_app.judging.evidence import ALL, Scope, home_scope
 from models_app.models import Run
 from models_app.predictions import published
 from models_app.prevalence import display as prevalence_display
 from models_app.prevalence import services as prevalence
+from models_app.training.plan import is_cross_validated
 
 
 @dataclass(frozen=True)

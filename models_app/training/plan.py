@@ -141,3 +141,11 @@ def possible_bases(project: Project, recipe: Recipe) -> QuerySet[Run]:
     if not recipe.accepts_base:
         return kept.none()
     return kept.filter(recipe__in=[name for name, other in RECIPES.items() if other.provides_base])
+
+
+def plan_of(run: Run) -> Plan | None:
+    return Plan.of(run) if run.kind == Run.Kind.MODEL else None
+
+
+def is_cross_validated(run: Run) -> bool:
+    return run.kind == Run.Kind.MODEL and bool(run.config.get("folds"))

@@ -15,7 +15,6 @@ from annotation.display.paging import paged
 from annotation.display.tables import Table
 from annotation.models import Project
 from models_app.judging import sentences
-from models_app.judging.evaluation import TITLES
 from models_app.ml.registry import DEFAULT_RECIPE, RECIPES, get_recipe
 from models_app.models import Run
 from models_app.predictions import active_run
@@ -24,7 +23,7 @@ from models_app.training.artifacts import require_files
 from models_app.training.download import archive, seen_csv
 from models_app.training.forms import TrainForm, obstacle
 from models_app.training.labelled import label_shortage
-from models_app.training.plan import Plan, offers_out_of_fold
+from models_app.training.plan import Plan, offers_out_of_fold, plan_of
 
 
 def find(project: Project, run_id: int) -> Run:
@@ -33,10 +32,9 @@ def find(project: Project, run_id: int) -> Run:
 
 def run_context(run: Run) -> dict[str, object]:
     """What the heading of each of a run's pages needs."""
-    plan = Plan.of(run) if run.kind == Run.Kind.MODEL else None
     return {
         "run": run,
-        "plan": plan,
+        "plan": plan_of(run),
         "field": run.project.scheme.field(run.field),
         "can_be_active": lifecycle.can_be_active(run),
     }
@@ -46,12 +44,10 @@ def run_context(run: Run) -> dict[str, object]:
 def run_list(request: ProjectRequest, project: Project) -> HttpResponse:
     runs = project.runs.select_related("training", "job").defer("report", "job__log", "job__series").order_by("-pk")
     page = paged(request, runs)
-    tests = [run.metrics.get("test") for run in page.rows]
     context = {
         "page": page,
         "rows": [
-            (run, RECIPES.get(run.recipe), test and TITLES[test["headline"]], test and sentences.figure_of(test))
-            for run, test in zip(page.rows, tests, strict=True)
+            (run, RECIPES.get(run.recipe), *(sentences.stored_headline(run) or (None, None))) for run in page.rows
         ],
         "active": active_run(project),
         "previous": lifecycle.previous_promotion(project),

@@ -10,7 +10,7 @@ from models_app.active import anchoring, display
 from models_app.active.curve import curve_of
 from models_app.active.models import Learning
 from models_app.ml import simulation
-from models_app.ml.strategies_model import Described, fit_quick_model, from_embeddings
+from models_app.ml.quick_model import Described, fit_quick_model, from_embeddings
 from tests.active.support import forum, labelled_forum
 from tests.support import command, vote
 

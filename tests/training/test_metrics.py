@@ -16,6 +16,10 @@ quick = settings(max_examples=25, deadline=None, derandomize=True)
 seeds = st.integers(0, 10_000)
 
 
+def value(metric, truth, predicted, classes):
+    return float(metrics.METRICS[metric].of_sums(metrics.tallies(truth, predicted, classes).sum(axis=0)))
+
+
 def sample(seed, classes, n=60):
     random = np.random.default_rng(seed)
     truth = np.concatenate([[0, 1], random.integers(classes, size=n - 2)])
@@ -63,9 +67,9 @@ def test_repeating_each_post_within_its_thread_does_not_narrow_the_interval():
 @given(seeds)
 def test_the_chosen_threshold_has_the_highest_f1(seed):
     truth, scores = sample(seed, 2)
-    f1 = {cut: metrics.value("f1", truth, scores[:, 1] >= cut, 2) for cut in scores[:, 1]}
+    f1 = {cut: value("f1", truth, scores[:, 1] >= cut, 2) for cut in scores[:, 1]}
     chosen = metrics.decide(scores, curves.best_threshold(truth, scores[:, 1]))
-    assert metrics.value("f1", truth, chosen, 2) == pytest.approx(max(f1.values()))
+    assert value("f1", truth, chosen, 2) == pytest.approx(max(f1.values()))
     assert curves.best_threshold([0, 0], [0.1, 0.9]) is None
 
 
@@ -76,8 +80,7 @@ def test_the_tie_range_spans_every_way_of_settling_the_ties(seed, case):
     truth, scores = sample(seed, classes, n=24)
     predicted = scores.argmax(axis=1)
     outcomes = [
-        metrics.value(metric, [*truth[:20], *settled], predicted, classes)
-        for settled in product(range(classes), repeat=4)
+        value(metric, [*truth[:20], *settled], predicted, classes) for settled in product(range(classes), repeat=4)
     ]
     found = metrics.tie_range(metric, truth[:20], predicted[:20], predicted[20:], classes)
     assert found == pytest.approx((min(outcomes), max(outcomes)))

@@ -7,7 +7,6 @@ from typing import Any
 from django.urls import reverse
 
 from annotation.browse.filters import PostFilter
-from annotation.core.bootstrap import Figure
 from annotation.core.splits import SHARES, SPLITS
 from annotation.display.tables import Cell, Table
 from annotation.domains import UNNAMED
@@ -16,7 +15,7 @@ from annotation.labels import labelled_count
 from annotation.models import Job, Project, Role
 from annotation.posts import post_count
 from annotation.queue.filling import REGULAR, current_ranking
-from models_app.ml.metrics import METRICS, headline
+from models_app.judging.sentences import stored_headline
 from models_app.models import Run
 from models_app.predictions import active_run, published
 
@@ -46,7 +45,7 @@ def standing(project: Project, role: str) -> dict[str, Any]:
         "ties": ties,
         "links": {state: PostFilter(state=state).url(project) for state in ("judged", "labelled", "tie")},
         "model": model,
-        "score": model and test_score(model),
+        "score": model and stored_headline(model),
         "ranking": current_ranking(project),
         "steps": steps,
         "next_step": next((s for s in steps if not s.done and (role == Role.ADMIN or not s.for_admins)), None),
@@ -102,12 +101,6 @@ def loop_steps(project: Project, posts: int, labelled: int, ties: int) -> list[S
             Run.Kind.LLM in kinds or Run.Kind.IMPORTED in kinds,
         ),
     ]
-
-
-def test_score(run: Run) -> tuple[str, Figure] | None:
-    metric = headline(len(run.classes))
-    figure = run.metrics.get("test", {}).get("figures", {}).get(metric)
-    return (METRICS[metric].title, Figure.from_json(figure)) if figure else None
 
 
 def splits_table(project: Project) -> Table:

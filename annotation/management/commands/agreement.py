@@ -8,6 +8,7 @@ from annotation.core.bootstrap import Figure
 from annotation.core.errors import UserError
 from annotation.core.ratings import LEVELS
 from annotation.core.splits import SPLITS
+from annotation.display.tables import Cell, Table
 from annotation.domains import check_domain
 from annotation.models import Project
 
@@ -32,20 +33,18 @@ class Command(WorkbenchCommand):
 
     def describe(self, result: dict[str, Any]) -> str:
         fields = result["fields"]
-        rows = [("field", "level", "posts", "alpha (95% interval)", "raw", "fleiss", "prevalence", "self-alpha")]
+        columns, rows = (
+            ("field", "level", "posts", "alpha (95% interval)", "raw", "fleiss", "prevalence", "self-alpha"),
+            [],
+        )
         for name, row in fields.items():
-            others = (number(row[key]) for key in ("raw", "fleiss", "prevalence", "self_alpha"))
             alpha = Figure(row["alpha"], row["posts"], row["ci"])
-            rows.append((name, row["level"], f"{alpha.n:,}", f"{alpha:.3f}", *others))  # type: ignore[arg-type]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+            figures = [alpha, *(row[key] for key in ("raw", "fleiss", "prevalence", "self_alpha"))]
+            rows.append([name, row["level"], alpha.n, *(Cell(figure, spec=".3f") for figure in figures)])
+        lines = [Table("", columns, rows).as_text()]
         for reason in dict.fromkeys(row["reason"] for row in fields.values() if row["reason"]):
             lines += ["", f"{', '.join(name for name, row in fields.items() if row['reason'] == reason)}: {reason}"]
         return "\n".join(lines)
-
-
-def number(value: float | None) -> str:
-    return "–" if value is None else f"{value:.3f}"
 
 
 def find_batch(project: Project, name: str) -> int | None:

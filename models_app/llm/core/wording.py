@@ -113,12 +113,11 @@ def _background(scheme: Scheme, field: Field, context: str, say: Phrases) -> lis
         return [field.guidance] if context == DEFINITION else []
     if not rule:
         return [field.guidance, *field.examples]
-    used = {name for clause in [*rule.any, *rule.unless] for name in clause.when}
     lists = ((say.counts, rule.any), (say.exceptions, rule.unless))
     return [
         field.guidance,
         *("\n".join([title, *(f"- {clause.label}" for clause in clauses)]) for title, clauses in lists if clauses),
-        *(_meaning(one) for one in scheme.fields if one.name in used),
+        *(_meaning(one) for one in scheme.fields if one.name in rule.inputs),
     ]
 
 

@@ -1,10 +1,5 @@
 from argparse import ArgumentParser
-from io import StringIO
 from typing import Any
-
-import rich.box
-import rich.console
-import rich.table
 
 from annotation.commands import WorkbenchCommand, add_project_argument
 from annotation.core.splits import SPLITS
@@ -35,13 +30,4 @@ class Command(WorkbenchCommand):
         return self.comparison.to_json()
 
     def describe(self, result: dict[str, Any]) -> str:
-        return "\n\n".join([verdict(self.comparison), *map(plain, three_way_tables(self.comparison))])
-
-
-def plain(table: Table) -> str:
-    grid = rich.table.Table(*table.columns, title=table.title, caption=table.note, box=rich.box.SIMPLE_HEAD)
-    for row in table.cells:
-        grid.add_row(*(f"{cell.text} ({cell.interval})" if cell.interval else cell.text for cell in row))
-    console = rich.console.Console(file=(out := StringIO()), markup=False, emoji=False, width=110)
-    console.print(grid)
-    return out.getvalue().rstrip()
+        return "\n\n".join([verdict(self.comparison), *map(Table.as_text, three_way_tables(self.comparison))])

@@ -31,9 +31,4 @@ class Command(WorkbenchCommand):
         return result
 
     def describe(self, result: dict[str, Any]) -> str:
-        table = display.simulation_table(result)
-        lines = [table.columns, *([cell.text for cell in row] for row in table.cells)]
-        rows = [
-            "  ".join(text.rjust(len(name)) for text, name in zip(line, table.columns, strict=True)) for line in lines
-        ]
-        return "\n".join([*rows, "", display.simulation_verdict(result), table.note])
+        return f"{display.simulation_table(result).as_text()}\n\n{display.simulation_verdict(result)}"

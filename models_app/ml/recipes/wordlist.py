@@ -7,7 +7,7 @@ import numpy as np
 from annotation.core.errors import UserError
 from models_app.ml.data import TrainingData
 from models_app.ml.estimator import Estimator
-from models_app.ml.ngrams import normalise, words_of
+from models_app.ml.ngrams import needle, normalise, spaced, words_of
 
 SAMPLE = 5000
 
@@ -52,19 +52,19 @@ class Wordlist(Estimator):
             if term.strip("*") == term:
                 plain.setdefault(words[0], []).append((words, number))
             else:
-                starred.append((" " * (term[0] != "*") + " ".join(words) + " " * (term[-1] != "*"), number))
+                starred.append((needle(term), number))
         return plain, starred
 
     def _matches(self, text: str) -> list[int]:
         plain, starred = self._index
         words = words_of(text)
-        line = f" {' '.join(words)} "
+        line = spaced(words)
         return [
             number
             for place, word in enumerate(words)
             for phrase, number in plain.get(word, ())
             if words[place : place + len(phrase)] == phrase
-        ] + [number for needle, number in starred for _ in range(line.count(needle))]
+        ] + [number for wanted, number in starred for _ in range(line.count(wanted))]
 
     def _predict_proba(self, texts: list[str], domains: list[str]) -> np.ndarray:
         votes = np.zeros((len(texts), len(self.classes_)))
