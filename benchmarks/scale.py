@@ -44,6 +44,14 @@ COMMANDS = [
 ]
 
 
+class QueryCount:
+    count = 0
+
+    def __call__(self, execute: Any, *query: Any) -> Any:
+        self.count += 1
+        return execute(*query)
+
+
 def time_pages(project: Any) -> None:
     """Follows links, to one page for each view and set of parameters. Each is timed on its first and second visit.
 
@@ -51,7 +59,6 @@ def time_pages(project: Any) -> None:
     """
     from django.db import connection
     from django.test import Client
-    from django.test.utils import CaptureQueriesContext
     from django.urls import resolve
 
     from annotation.labels import refresh_labels
@@ -71,7 +78,7 @@ def time_pages(project: Any) -> None:
         seen.add(kind)
         visits = []
         for _ in range(2):
-            with CaptureQueriesContext(connection) as queries:
+            with connection.execute_wrapper(queries := QueryCount()):
                 started = time.perf_counter()
                 response = client.get(url.geturl())
                 visits.append(1000 * (time.perf_counter() - started))
@@ -79,9 +86,9 @@ def time_pages(project: Any) -> None:
             refresh_labels(project, [labelled])
         assert response.status_code < 400, url
         times.append(visits)
-        if max(visits) > PAGE_LIMIT_MS / 2 or len(queries) > 40:
+        if max(visits) > PAGE_LIMIT_MS / 2 or queries.count > 40:
             print(
-                f"  {visits[0]:7.0f} ms, then {visits[1]:5.0f} ms, {len(queries):3} queries  {url.geturl()[:110]}",
+                f"  {visits[0]:7.0f} ms, then {visits[1]:5.0f} ms, {queries.count:3} queries  {url.geturl()[:110]}",
                 flush=True,
             )
         links = [] if response.streaming else LINK.findall(response.text)

@@ -20,6 +20,7 @@ from annotation.core.scheme import Field
 from annotation.domains import UNNAMED, domains
 from annotation.labels import label_code, tied_posts
 from annotation.models import Adjudication, Annotation, Batch, Draw, Gold, Label, Post, Project, Skip
+from annotation.sql import MAX_INTEGER
 
 # The condition that a post is the post of one of these rows.
 Among = Callable[[QuerySet[Any]], Q]
@@ -79,17 +80,18 @@ class PostFilter:
     def url(self, project: Project) -> str:
         return f"{reverse('posts', args=[project.pk])}?{self.query()}".removesuffix("?")
 
-    def posts(self, project: Project, *, few: bool = False) -> QuerySet[Post]:
+    def posts(self, project: Project, *, below: int | None = None) -> QuerySet[Post]:
         """Unordered, and each post once. With a run, `predictions__score` orders by its score.
 
-        With `few` posts to check, it is quicker to look up each one's labels than to read all the project's.
+        `below` leaves only the few posts with a lower id, whose labels are quicker to look up one by one.
         """
-        among = having if few or self.narrow else partial(listed_in, project)
-        return project.posts.filter(*self.of_the_post(project), *self.of_people(project, among), *self.of_the_run())
+        among = having if below or self.narrow else partial(listed_in, project)
+        posts = project.posts.filter(pk__lt=below) if below else project.posts.all()
+        if self.q:
+            posts = posts.filter(matching(self.q, below or MAX_INTEGER))
+        return posts.filter(*self.of_the_post(project), *self.of_people(project, among), *self.of_the_run())
 
     def of_the_post(self, project: Project) -> Iterator[Any]:
-        if self.q:
-            yield matching(self.q)
         for name in ("domain", "subforum", "thread", "split"):
             if value := getattr(self, name):
                 yield Q((name, "" if value == UNNAMED else value))

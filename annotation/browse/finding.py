@@ -17,6 +17,8 @@ from annotation.stored.models import StoredReport
 
 # Counting this many of a search's matches takes milliseconds. A job finds as many, for the pages that follow.
 FEW_MATCHES = 100 * PAGE_SIZE
+# Among this many posts, the index soon gives every match of even the commonest word.
+SEARCHED_WHOLE = 200_000
 ORDERS: dict[str, tuple[str, list[Any]]] = {
     "": ("As added", ["pk"]),
     "last": ("Last added first", ["-pk"]),
@@ -57,20 +59,24 @@ def find_here(request: ProjectRequest, chosen: PostFilter, order: str) -> Found:
     project, ids = request.project, ids_in_order(request.project, chosen, order)
     if (count := tallied(project, chosen)) is not None:
         return Found(paged(request, ids, PAGE_SIZE), count)
-    if post_count(project) <= lookups.FEW_POSTS or chosen.narrow:
-        first = list(ids[:FEW_MATCHES])
-        if len(first) < FEW_MATCHES:
-            return Found(paged(request, first, PAGE_SIZE), len(first))
-    elif not order and (page := paged(request, early_matches(project, chosen), PAGE_SIZE)).has_next:
+    total = post_count(project)
+    many = total > (SEARCHED_WHOLE if chosen.narrow else lookups.FEW_POSTS)
+    as_added = not (order or chosen.thread)
+    if many and as_added and (page := paged(request, early_matches(project, chosen), PAGE_SIZE)).has_next:
         return Found(page, None)
+    if chosen.narrow or not many:
+        first = list(ids[:FEW_MATCHES])
+        page = paged(request, first, PAGE_SIZE)
+        if len(first) < FEW_MATCHES or page.has_next:
+            return Found(page, len(first) if len(first) < FEW_MATCHES else None)
     page = paged(request, ids, PAGE_SIZE)
     return Found(page, None if page.has_next else (page.number - 1) * PAGE_SIZE + len(page.rows))
 
 
 def early_matches(project: Project, chosen: PostFilter) -> QuerySet[Post, int]:
-    """The first posts usually fill the page, and then the project's other labels need not be read."""
+    """The first posts usually fill the page, and then the other posts' words and labels need not be read."""
     end = project.posts.order_by("pk").values_list("pk", flat=True)[0] + lookups.FEW_POSTS
-    return chosen.posts(project, few=True).filter(pk__lt=end).order_by("pk").values_list("pk", flat=True)
+    return chosen.posts(project, below=end).order_by("pk").values_list("pk", flat=True)
 
 
 def ids_in_order(project: Project, chosen: PostFilter, order: str) -> QuerySet[Post, int]:

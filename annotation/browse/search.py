@@ -59,29 +59,31 @@ def index_posts(post_ids: Sequence[int]) -> None:
                 )
 
 
-def matching(query: str) -> Q:
-    """The condition on posts that a search stands for."""
+def matching(query: str, below: int = sql.MAX_INTEGER) -> Q:
+    """The condition on posts that a search stands for. The index is read only up to the post id `below`."""
     requirements = parse_query(query)
     indexed = [wanted for wanted in requirements if not wanted.signs and not wanted.negated]
-    condition = holding([wanted.phrases for wanted in indexed]) if indexed else Q()
+    condition = holding([wanted.phrases for wanted in indexed], below) if indexed else Q()
     for wanted in requirements:
         if wanted not in indexed:
-            either = holding([wanted.phrases]) if wanted.phrases else Q()
+            either = holding([wanted.phrases], below) if wanted.phrases else Q()
             for sign in wanted.signs:
                 either |= Q(text__contains=sign)
             condition &= ~either if wanted.negated else either
     return condition
 
 
-def holding(groups: Sequence[Sequence[Phrase]]) -> Q:
+def holding(groups: Sequence[Sequence[Phrase]], below: int) -> Q:
     """Posts with a phrase of every group. Words hold no punctuation, so they need no escaping in either syntax."""
     if connection.vendor == "sqlite":
         match = " AND ".join(f"({' OR '.join(map(fts_phrase, group))})" for group in groups)
-        return Q(pk__in=RawSQL("SELECT rowid FROM annotation_search WHERE annotation_search MATCH %s", [match]))
+        found = "SELECT rowid FROM annotation_search WHERE annotation_search MATCH %s AND rowid < %s"
+        return Q(pk__in=RawSQL(found, [match, below]))
     tests = [[postgresql_test(phrase) for phrase in group] for group in groups]
     where = " AND ".join(f"({' OR '.join(test for test, _ in group)})" for group in tests)
     params = [param for group in tests for _, values in group for param in values]
-    return Q(pk__in=RawSQL(f"SELECT post_id FROM annotation_searchtext WHERE {where}", params))
+    found = f"SELECT post_id FROM annotation_searchtext WHERE {where} AND post_id < %s"
+    return Q(pk__in=RawSQL(found, [*params, below]))
 
 
 def fts_phrase(phrase: Phrase) -> str:

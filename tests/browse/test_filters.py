@@ -135,7 +135,7 @@ def test_a_filter_reads_as_words(project):
 def test_a_lookup_for_each_post_goes_by_the_post(project):
     """Going by the project instead takes hours on a large one."""
     for query in ["answer=type:0", "label=hate:1", "label=hate:none", *(f"state={state}" for state in STATES)]:
-        steps = read_filter(project, query).posts(project, few=True).explain().splitlines()
+        steps = read_filter(project, query).posts(project, below=10**9).explain().splitlines()
         lookups = [step for before, step in pairwise(steps) if "CORRELATED" in before]
         assert all("post_id=?" in step for step in lookups), steps
         assert lookups or query == "state=settled"

@@ -3,6 +3,7 @@ from urllib.parse import urlsplit
 from django.urls import reverse
 from playwright.sync_api import expect
 
+from annotation.browse import finding
 from annotation.models import Revision
 from annotation.posts import NewPost
 from annotation.predictions import Predicted, store
@@ -50,9 +51,11 @@ def test_the_list_pages_counts_and_orders(project, client_as, monkeypatch):
     assert "svm: not hate (0.34)" in pages[0].text
     monkeypatch.setattr(lookups, "FEW_POSTS", 32)
     monkeypatch.setattr(lookups, "SECONDS_IN_A_PAGE", 60)
-    pages = [client.get(url, {"state": "new", "page": page}) for page in (1, 2)]
-    assert [row.post for page in pages for row in page.context["rows"]] == posts
-    assert [page.context["count"] for page in pages] == [None, 35]
+    monkeypatch.setattr(finding, "SEARCHED_WHOLE", 32)
+    for asked in ({"state": "new"}, {"q": "ordinary -rare"}):
+        pages = [client.get(url, asked | {"page": page}) for page in (1, 2)]
+        assert [row.post for page in pages for row in page.context["rows"]] == posts
+        assert [page.context["count"] for page in pages] == [None, 35]
     assert "35 posts" in client.get(reverse("post_total", args=[project.pk]), {"q": "ordinary"}).text
     refused = client.get(url, {"min_length": "many"})
     assert (refused.status_code, "post-list" in refused.text) == (400, False)
