@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from typing import Any
@@ -70,16 +70,23 @@ def lock(row: Model) -> None:
 def time_limit(seconds: float) -> Iterator[None]:
     """For reading only. The database gives up a query that runs past the limit, and `TooSlow` is raised."""
     deadline = time.monotonic() + seconds
+
+    def with_time_left(run: Callable[..., Any], *query: Any) -> Any:
+        # PostgreSQL limits each statement by itself, and cannot stop one while it compiles it.
+        left = max(1, math.ceil(1000 * (deadline - time.monotonic())))
+        connection.connection.execute(f"SET LOCAL statement_timeout = {left}; SET LOCAL jit = off")
+        return run(*query)
+
     connection.ensure_connection()
     with ExitStack() as undo:
         if connection.vendor == "sqlite":
             connection.connection.set_progress_handler(lambda: time.monotonic() > deadline, 1000)
             undo.callback(connection.connection.set_progress_handler, None, 0)
         else:
-            # Rolling back takes the setting away again.
+            # Rolling back takes the settings away again.
             undo.enter_context(transaction.atomic())
             undo.callback(transaction.set_rollback, True)
-            execute("SELECT set_config('statement_timeout', %s, true)", [str(math.ceil(1000 * seconds))])
+            undo.enter_context(connection.execute_wrapper(with_time_left))
         try:
             yield
         except OperationalError as error:

@@ -17,12 +17,13 @@ from models_app.models import Run
 from models_app.training.scoring import GATED_OUT
 
 CHUNK = 50_000
-# "+ 0" keeps SQLite's planner on the primary key, so that each chunk carries on where the last one stopped.
+# "+ 0" keeps SQLite's planner on the primary key. With a LIMIT in place of the range of ids, PostgreSQL sorts the
+# whole table for every chunk.
 POSTS = """
     SELECT p.id, p.domain, p.subforum, SUBSTR(CAST(p.time AS TEXT), 1, 7), p.thread, p.split, p.lottery,
            r.label, r.score, r.probabilities, r.outcome, r.out_of_fold
     FROM annotation_post p LEFT JOIN models_app_prediction r ON r.post_id = p.id AND r.run_id = %(run)s
-    WHERE p.project_id + 0 = %(project)s AND p.id > %(after)s {} ORDER BY p.id LIMIT %(limit)s
+    WHERE p.project_id + 0 = %(project)s AND p.id >= %(start)s AND p.id < %(end)s {} ORDER BY p.id
 """
 NO_ANSWER, NO_OPTION = -2, -1
 # A tie with "not applicable" leans wholly to the one answer given, but a share of 1 would count as settled.
@@ -83,10 +84,11 @@ def read_population(run: Run, domain: str | None) -> Population:
 
 def post_rows(run: Run, domain: str | None) -> Iterator[list[tuple[Any, ...]]]:
     query = POSTS.format("" if domain is None else "AND p.domain = %(domain)s")
-    params = {"run": run.pk, "project": run.project_id, "domain": domain, "limit": CHUNK, "after": 0}
-    while rows := sql.rows(query, params):
-        yield rows
-        params["after"] = rows[-1][0]
+    params = {"run": run.pk, "project": run.project_id, "domain": domain}
+    ids = run.project.posts.order_by("pk").values_list("pk", flat=True)
+    for start in range(ids[0], ids.reverse()[0] + 1, CHUNK):
+        if rows := sql.rows(query, params | {"start": start, "end": start + CHUNK}):
+            yield rows
 
 
 def as_arrays(run: Run, field: Field, rows: list[Any], numbers: dict[str, Numbering]) -> list[np.ndarray]:
