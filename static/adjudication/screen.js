@@ -1,21 +1,14 @@
 // The adjudication screen: the annotators' form, started from what everybody agrees on.
-import { Blur } from "../annotate/care.js";
-import { AnswerForm, isForeign } from "../annotate/form.js";
+import { blur, byId, desk, onAction, onKey, say } from "../annotate/desk.js";
+import { AnswerForm } from "../annotate/form.js";
 import { Refusal, SignedOut, send } from "../annotate/server.js";
 
-const byId = (id) => document.getElementById(id);
-const desk = byId("desk");
 const dispute = JSON.parse(byId("dispute").textContent);
 const form = new AnswerForm(desk.querySelector(".answer-form"), desk.querySelector(".field-guidance"));
-const blur = new Blur(desk, byId("reading"), byId("blur"), byId("reveal"));
 const reasons = [...desk.querySelectorAll(".decision [type=radio]")];
 const columns = [...desk.querySelectorAll("[data-opinion]")];
 let taken = -1;
 let busy = false;
-
-function say(textContent, className = "warn") {
-  Object.assign(byId("status"), { textContent, className });
-}
 
 function fill(answers, opinion = -1) {
   taken = opinion;
@@ -30,7 +23,7 @@ function fill(answers, opinion = -1) {
 
 async function save(answers) {
   const reason = reasons.find((input) => input.checked)?.value;
-  if (!reason) return say("Choose a reason for the dispute, then save.");
+  if (!reason) return say("Choose a reason for the dispute, then save.", "warn");
   busy = true;
   try {
     await send(location.pathname, { answers, reason, notes: byId("notes").value, seen: dispute.seen });
@@ -52,7 +45,7 @@ const actions = {
     if (dispute.opinions[index]) fill(dispute.opinions[index], Number(index));
     else {
       fill({});
-      say("There are no answers to take, so the form has its defaults.");
+      say("There are no answers to take, so the form has its defaults.", "warn");
     }
   },
   reason: () => (reasons[(reasons.findIndex((input) => input.checked) + 1) % reasons.length].checked = true),
@@ -70,10 +63,10 @@ function act(name, button) {
   else actions[name](button);
 }
 
-document.addEventListener("keydown", (event) => {
+onKey((event) => {
   const { key, target } = event;
   const native = key === " " ? target.matches("input") : key.startsWith("Arrow") && reasons.includes(target);
-  if (native || isForeign(event) || key === "Tab" || key === "Shift") return;
+  if (native) return;
   if (KEYS[key]) event.preventDefault();
   if (event.repeat || busy) return;
   if (blur.covered && !KEYS[key]) blur.reveal();
@@ -81,13 +74,7 @@ document.addEventListener("keydown", (event) => {
   else if (KEYS[key]) act(KEYS[key]);
 });
 
-desk.addEventListener("click", (event) => {
-  const control = event.target.closest("[data-action], .decision [type=radio], summary");
-  // A clicked control that kept the focus would take the next Enter or Space for itself.
-  if (event.detail) control?.blur();
-  if (control?.dataset.action) act(control.dataset.action, control);
-});
-byId("guidance").addEventListener("close", () => document.activeElement.blur());
+onAction(act, ".decision [type=radio]", "summary");
 // The browser's Back button would otherwise bring back the page as it was before its decision.
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 

@@ -1,13 +1,9 @@
 // The annotate screen: shows a card, sends what the person did, and moves on only once the server has stored it.
-import { Blur, remindOfBreaks } from "./care.js";
-import { AnswerForm, element, isForeign, scrollToPost } from "./form.js";
-import { persist } from "./persist.js";
+import { blur, byId, desk, mindBreaks, onAction, onKey, persist, say, scrollToPost, showStop } from "./desk.js";
+import { AnswerForm, element } from "./form.js";
 import { newToken } from "./server.js";
 
-const byId = (id) => document.getElementById(id);
-const desk = byId("desk");
 const form = new AnswerForm(desk.querySelector(".answer-form"), desk.querySelector(".field-guidance"));
-const blur = new Blur(desk, byId("reading"), byId("blur"), byId("reveal"));
 
 let card = {};
 let shownAt = 0;
@@ -16,11 +12,6 @@ let busy = false;
 let last = { annotation: Number(desk.dataset.last) };
 // In the training round, the next card waits here while the feedback is read.
 let afterFeedback = null;
-
-function say(text, tone = "muted") {
-  byId("status").className = tone;
-  byId("status").textContent = text;
-}
 
 function showBanner(text, tone = "") {
   Object.assign(byId("banner"), { textContent: text ?? "", hidden: !text, className: `notice ${tone}` });
@@ -31,15 +22,14 @@ function show(next) {
   afterFeedback = null;
   if (card.stop === "searching") return step({ action: "next" });
   if ("total" in card) byId("counts").textContent = `${card.today} today · ${card.total} in all`;
-  for (const stop of desk.querySelectorAll("[data-stop]")) stop.hidden = stop.dataset.stop !== card.stop;
-  byId("reading").hidden = byId("answering").hidden = Boolean(card.stop);
+  showStop(card.stop);
   for (const part of ["place", "author", "quoted", "text"]) Object.assign(byId(part), { textContent: card[part] ?? "", hidden: !card[part] });
   byId("context").replaceChildren(...(card.context ?? []).map(earlierPost));
   showBanner(card.banner);
   blur.cover();
   form.show(card.answers);
   byId("save-label").textContent = "Save";
-  scrollToPost(desk);
+  scrollToPost();
   shownAt = performance.now();
 }
 
@@ -52,7 +42,7 @@ function earlierPost({ author, text }) {
 
 async function request(url, body) {
   busy = true;
-  return persist(url, body, byId("status"), desk.dataset.loginUrl).finally(() => (busy = false));
+  return persist(url, body).finally(() => (busy = false));
 }
 
 async function step(body, done = "") {
@@ -71,7 +61,7 @@ async function step(body, done = "") {
     byId("save-label").textContent = "Next post";
     form.mark(reply.feedback.fields);
   } else show(reply.card);
-  if (reply.saved) remindOfBreaks(Number(desk.dataset.breakMinutes), byId("break"));
+  if (reply.saved) mindBreaks();
 }
 
 function submit(answers) {
@@ -121,8 +111,7 @@ function act(name) {
   else actions[name]();
 }
 
-document.addEventListener("keydown", (event) => {
-  if (isForeign(event) || event.key === "Tab" || event.key === "Shift") return;
+onKey((event) => {
   const action = KEYS[event.key];
   if (action === "harmless" && event.target.type === "checkbox") return;
   if (event.repeat) return action && event.preventDefault();
@@ -135,14 +124,7 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
-desk.addEventListener("click", (event) => {
-  const button = event.target.closest("[data-action]");
-  if (!button) return;
-  // A clicked button that kept the focus would take the next Enter or Space for itself.
-  if (event.detail) button.blur();
-  act(button.dataset.action);
-});
-byId("guidance").addEventListener("close", () => document.activeElement.blur());
+onAction(act);
 addEventListener("beforeunload", (event) => busy && card.slot && event.preventDefault());
 
 const correction = Number(new URLSearchParams(location.search).get("correct"));

@@ -141,16 +141,3 @@ function inputs(question) {
 export function element(tag, className, textContent) {
   return Object.assign(document.createElement(tag), { className, textContent, dir: "auto" });
 }
-
-/** Starts a new post with the top of the form, and the post itself rather than its thread, in sight. */
-export function scrollToPost(desk) {
-  for (const part of desk.querySelectorAll(".answering, .thread")) part.scrollTop = 0;
-  desk.querySelector(".current")?.scrollIntoView({ block: "nearest" });
-}
-
-/** Whether a key press belongs to the browser, a dialog or a focused control, and not to the screen's own keys. */
-export function isForeign(event) {
-  const activates = (event.key === "Enter" || event.key === " ") && event.target.matches("a, button, summary");
-  const typing = event.target.matches("textarea, select, [type=text]") && event.key !== "Enter" && event.key !== "Escape";
-  return event.ctrlKey || event.metaKey || event.altKey || event.isComposing || activates || typing || !!document.querySelector("dialog[open]");
-}

@@ -1,12 +1,7 @@
 // The review screen: shows a case, sends the decision, and moves on only once the server has stored it.
-import { Blur, remindOfBreaks } from "../annotate/care.js";
-import { isForeign, scrollToPost } from "../annotate/form.js";
-import { persist } from "../annotate/persist.js";
+import { blur, byId, desk, mindBreaks, onAction, onKey, persist, say, scrollToPost, showStop } from "../annotate/desk.js";
 import { Refusal, newToken, send } from "../annotate/server.js";
 
-const byId = (id) => document.getElementById(id);
-const desk = byId("desk");
-const blur = new Blur(desk, byId("reading"), byId("blur"), byId("reveal"));
 const DONE = { keep: "Kept", remove: "Removed", warn: "Warned", escalate: "Escalated", skip: "Skipped", undo: "Undone" };
 const SECONDS_BETWEEN_LOOKS = 15;
 
@@ -14,10 +9,6 @@ let card = null;
 let ruling = null;
 let busy = false;
 let preparing = false;
-
-function say(text, tone = "muted") {
-  Object.assign(byId("status"), { className: tone, textContent: text });
-}
 
 const reasons = () => [...byId(ruling === "keep" ? "allowances" : "breaches").children];
 const copies = () => [...desk.querySelectorAll("[name=copy]")];
@@ -34,15 +25,14 @@ function choose(next) {
 function show(reply) {
   card = reply.card;
   byId("counts").textContent = reply.counts;
-  for (const stop of desk.querySelectorAll("[data-stop]")) stop.hidden = stop.dataset.stop !== reply.stop;
-  byId("reading").hidden = byId("answering").hidden = !card;
+  showStop(reply.stop);
   // The server's template has escaped every text in it.
   byId("case").innerHTML = card?.html ?? "";
   byId("note").value = byId("reply").value = "";
   byId("send-reply").checked = false;
   choose(null);
   blur.cover();
-  scrollToPost(desk);
+  scrollToPost();
   if (card) addEvidence();
 }
 
@@ -60,13 +50,13 @@ async function addEvidence() {
 
 async function step(body) {
   busy = true;
-  const reply = await persist(desk.dataset.stepUrl, { ...body, token: newToken() }, byId("status"), desk.dataset.loginUrl);
+  const reply = await persist(desk.dataset.stepUrl, { ...body, token: newToken() });
   busy = false;
   if (!reply) return;
   const done = DONE[body.action] ? `${DONE[body.action]}${reply.decided > 1 ? `: ${reply.decided} posts` : ""}.` : "";
   say(reply.warning ?? done, reply.warning ? "bad" : "muted");
   show(reply);
-  if (reply.decided) remindOfBreaks(Number(desk.dataset.breakMinutes), byId("break"));
+  if (reply.decided) mindBreaks();
 }
 
 function decide(action, reason) {
@@ -114,8 +104,7 @@ function act(name, button) {
   else actions[name]?.(button);
 }
 
-document.addEventListener("keydown", (event) => {
-  if (isForeign(event) || event.key === "Tab" || event.key === "Shift") return;
+onKey((event) => {
   if (event.target.matches("textarea, [type=text]")) {
     if (event.key === "Escape" || event.target.type === "text") event.target.blur();
     return;
@@ -126,13 +115,8 @@ document.addEventListener("keydown", (event) => {
   if (!event.repeat) act(action, reasons()[event.key - 1]);
 });
 
-desk.addEventListener("click", (event) => {
-  event.target.closest(".earlier")?.classList.toggle("whole");
-  const control = event.target.closest("button, summary, [type=checkbox]");
-  // A clicked control that kept the focus would take the next Space for itself.
-  if (event.detail) control?.blur();
-  if (control?.dataset.action) act(control.dataset.action, control);
-});
+onAction(act, "button", "summary", "[type=checkbox]");
+desk.addEventListener("click", (event) => event.target.closest(".earlier")?.classList.toggle("whole"));
 addEventListener("beforeunload", (event) => busy && card && event.preventDefault());
 setInterval(() => !card && !busy && !document.hidden && step({ action: "next" }), SECONDS_BETWEEN_LOOKS * 1000);
 
