@@ -20,6 +20,7 @@ from annotation.models import Post, Project, Tally
 
 MAX_POST_LENGTH = 100_000
 CONTEXT_POSTS = 3
+DEMO_ORIGIN = "demo"
 # These are indexed, and PostgreSQL caps the size of an index entry.
 MAX_KEY_BYTES = 1000
 PSEUDONYM = re.compile(r"anon-[0-9a-f]{12}")
@@ -209,6 +210,11 @@ def pseudonym(project: Project, domain: str, author: str) -> str:
     if not author or PSEUDONYM.fullmatch(author):
         return author
     return "anon-" + hmac.digest(project.pseudonym_key.encode(), f"{domain}\0{author}".encode(), "sha256").hex()[:12]
+
+
+def is_demo(project: Project) -> bool:
+    """Told by a post, since any project can be given the demo's name or lose it."""
+    return DEMO_ORIGIN in project.posts.values_list("origin", flat=True)[:1]
 
 
 def post_count(project: Project) -> int:

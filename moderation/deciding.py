@@ -178,15 +178,19 @@ def undo(me: Moderator, rulings: Sequence[Entry], token: str | None = None) -> N
     record(me.project, entries)
 
 
+def own_rulings(me: Moderator) -> QuerySet[Entry]:
+    """Without those on a case where a step was undone later."""
+    later = Entry.objects.filter(case=OuterRef("case"), kind=Kind.UNDONE, pk__gt=OuterRef("pk"))
+    return Entry.objects.filter(~Exists(later), user=me.user, project=me.project, kind__in=RULINGS)
+
+
 def undo_last(me: Moderator, token: str) -> None:
     """Undoes the moderator's last key press, near-copies and all, and hands them that case again."""
-    own = Entry.objects.filter(user=me.user, project=me.project)
     if Entry.objects.filter(token=token).exists():
         return
-    later = Entry.objects.filter(case=OuterRef("case"), kind=Kind.UNDONE, pk__gt=OuterRef("pk"))
-    if not (last := own.filter(~Exists(later), kind__in=RULINGS).order_by("created", "pk").last()):
+    if not (last := own_rulings(me).order_by("created", "pk").last()):
         raise UserError("There is nothing to undo.")
-    rulings = list(Entry.objects.filter(~Exists(later), token=last.token).order_by("pk"))
+    rulings = list(own_rulings(me).filter(token=last.token).order_by("pk"))
     undo(me, rulings, token)
     take(me, rulings[0].case_id or 0)
 
@@ -194,5 +198,4 @@ def undo_last(me: Moderator, token: str) -> None:
 def decided_today(me: Moderator) -> int:
     """Near-copies that were decided together count once, as they were read once."""
     midnight = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
-    today = Entry.objects.filter(user=me.user, created__gte=midnight, project=me.project, kind__in=RULINGS)
-    return today.values("token").distinct().count()
+    return own_rulings(me).filter(created__gte=midnight).values("token").distinct().count()

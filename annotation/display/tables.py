@@ -3,9 +3,10 @@
 import csv
 import io
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
+from string import ascii_lowercase
 from typing import Any
 
 from annotation.core.bootstrap import Figure
@@ -30,6 +31,10 @@ class Cell:
     @property
     def figure(self) -> Figure | None:
         return self.value if isinstance(self.value, Figure) else None
+
+    @property
+    def reason(self) -> str:
+        return (self.figure.reason or "") if self.figure else ""
 
     @property
     def is_number(self) -> bool:
@@ -69,13 +74,16 @@ class Table:
 
     @property
     def numeric(self) -> list[bool]:
+        """Which columns are aligned right: those with a number, or with nothing yet."""
         cells = self.cells
-        return [index > 0 and any(row[index].is_number for row in cells) for index in range(len(self.columns))]
+        columns = [[row[index] for row in cells if row[index].value is not None] for index in range(len(self.columns))]
+        return [index > 0 and (not some or any(c.is_number for c in some)) for index, some in enumerate(columns)]
 
     @property
-    def reasons(self) -> list[str]:
-        """Why figures or intervals are missing, each said once."""
-        return list(dict.fromkeys(c.figure.reason for row in self.cells for c in row if c.figure and c.figure.reason))
+    def footnotes(self) -> dict[str, str]:
+        """Why figures or intervals are missing: each reason once, with the letter that marks its cells."""
+        reasons = dict.fromkeys(cell.reason for row in self.cells for cell in row if cell.reason)
+        return {reason: ascii_lowercase[n % 26] * (n // 26 + 1) for n, reason in enumerate(reasons)}
 
     def as_csv(self) -> str:
         """Numbers in full; a figure also fills columns for its interval and its n."""
@@ -102,19 +110,26 @@ class Table:
         return "\n".join("".join(c if c.isprintable() else " " for c in line).rstrip() for line in lines)
 
     def as_latex(self) -> str:
-        def line(texts: Sequence[str]) -> str:
-            return " & ".join(text.translate(LATEX_ESCAPES) for text in texts) + r" \\"
+        def line(entries: Iterable[str]) -> str:
+            return " & ".join(entries) + r" \\"
 
-        body = [line([cell.with_interval for cell in row]) for row in self.cells]
-        caption = " ".join([f"{self.title}.", self.note, *self.reasons]).strip().translate(LATEX_ESCAPES)
+        marks = {reason: f"\\textsuperscript{{{mark}}}" for reason, mark in self.footnotes.items()}
+        head = line(map(latex, self.columns))
+        body = [line(latex(cell.with_interval) + marks.get(cell.reason, "") for cell in row) for row in self.cells]
+        notes = [mark + latex(reason) for reason, mark in marks.items()]
+        caption = " ".join([latex(f"{self.title}. {self.note}".strip()), *notes])
         alignment = "".join("r" if numeric else "l" for numeric in self.numeric)
         return "\n".join(
             [
                 *(r"% Needs \usepackage{booktabs}", r"\begin{table}", r"\centering", f"\\caption{{{caption}}}"),
-                *(f"\\begin{{tabular}}{{{alignment}}}", r"\toprule", line(self.columns), r"\midrule", *body),
+                *(f"\\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule", *body),
                 *(r"\bottomrule", r"\end{tabular}", r"\end{table}", ""),
             ]
         )
+
+
+def latex(text: str) -> str:
+    return text.translate(LATEX_ESCAPES)
 
 
 def csv_values(cell: Cell, with_figures: bool) -> list[Any]:

@@ -5,10 +5,13 @@ from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
+from django.contrib.auth.views import PasswordChangeView, PasswordResetConfirmView
+from django.contrib.messages.views import SuccessMessageMixin
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse_lazy
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.http import require_POST
 
@@ -17,10 +20,20 @@ from annotation.core.errors import UserError
 from annotation.display.paging import paged
 from annotation.models import AuditEntry, Project
 from annotation.people import links, services
-from annotation.people.forms import AccountForm
+from annotation.people.forms import AccountForm, ChangePasswordForm, NewPasswordForm
 from annotation.queue.services import batch_changed
 
 PASSWORD_BACKEND = "django.contrib.auth.backends.ModelBackend"
+
+
+class ChangePassword(SuccessMessageMixin, PasswordChangeView):
+    form_class, template_name, success_url = ChangePasswordForm, "people/password.html", reverse_lazy("projects")
+    success_message = "Your password is changed."
+
+
+class ResetPassword(SuccessMessageMixin, PasswordResetConfirmView):
+    form_class, template_name, success_url = NewPasswordForm, "people/password.html", reverse_lazy("projects")
+    success_message = "Your password is changed. Sign in with it."
 
 
 def dead_link(request: HttpRequest) -> HttpResponse:

@@ -1,10 +1,15 @@
 from typing import Any
 
 from django import forms
-from django.contrib.auth.forms import UserCreationForm
+from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm, UserCreationForm
 from django.contrib.auth.models import User
 
 from annotation.models import Annotator, Role
+
+
+def word_passwords(first: forms.Field, second: forms.Field) -> None:
+    first.help_text = "At least 8 characters, and not a common password."
+    second.label, second.help_text = f"{first.label} again", ""
 
 
 class AccountForm(UserCreationForm):
@@ -15,8 +20,17 @@ class AccountForm(UserCreationForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["username"].help_text = "Letters, digits and @ . + - _"
-        self.fields["password1"].help_text = "At least 8 characters, and not a common password."
-        self.fields["password2"].label, self.fields["password2"].help_text = "Password again", ""
+        word_passwords(self.fields["password1"], self.fields["password2"])
+
+
+class NewPasswordForm(SetPasswordForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        word_passwords(self.fields["new_password1"], self.fields["new_password2"])
+
+
+class ChangePasswordForm(NewPasswordForm, PasswordChangeForm):
+    pass
 
 
 class RoleForm(forms.Form):

@@ -1,5 +1,5 @@
 from django.contrib.auth import views as auth
-from django.urls import path, reverse_lazy
+from django.urls import path
 
 from annotation.access import MenuItem
 from annotation.people import accounts, views
@@ -14,12 +14,11 @@ urlpatterns = [
     path("people/audit/", views.audit_log, name="audit_log"),
 ]
 
-new_password = {"template_name": "people/password.html", "success_url": reverse_lazy("projects")}
 site_urlpatterns = [
     path("login/", auth.LoginView.as_view(template_name="people/login.html"), name="login"),
     path("logout/", auth.LogoutView.as_view(), name="logout"),
-    path("password/", auth.PasswordChangeView.as_view(**new_password), name="password_change"),
-    path("reset/<uidb64>/<token>/", auth.PasswordResetConfirmView.as_view(**new_password), name="password_reset"),
+    path("password/", accounts.ChangePassword.as_view(), name="password_change"),
+    path("reset/<uidb64>/<token>/", accounts.ResetPassword.as_view(), name="password_reset"),
     path("setup/<str:token>/", accounts.first_admin, name="first_admin"),
     path("join/<str:token>/", accounts.join, name="join"),
     path("accounts/", accounts.accounts, name="accounts"),

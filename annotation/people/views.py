@@ -9,11 +9,13 @@ from django.views.decorators.http import require_POST
 from annotation.access import ADMINS, ProjectRequest, project_view
 from annotation.core.errors import UserError
 from annotation.display.paging import paged
-from annotation.models import Project, Role
+from annotation.models import Annotation, Project, Role
 from annotation.people import services
 from annotation.people.accounts import reset_link
 from annotation.people.forms import InvitationForm, RoleForm, WorkloadForm
 from annotation.people.links import full_url
+
+TESTS = (Annotation.Purpose.TRAINING, Annotation.Purpose.QUALIFICATION)
 
 
 @project_view(ADMINS)
@@ -29,6 +31,7 @@ def people(request: ProjectRequest, project: Project) -> HttpResponse:
         "roles": Role.choices,
         "members": project.members.select_related("user").order_by("user__username"),
         "annotators": project.annotators.exclude(user=None).order_by("name"),
+        "has_tests": project.batches.filter(purpose__in=TESTS).exists(),
         "invitations": [(each, full_url(request, reverse("join", args=[each.token]))) for each in invitations],
     }
     return render(request, "people/people.html", context)

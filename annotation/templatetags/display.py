@@ -15,11 +15,15 @@ register = template.Library()
 
 @register.inclusion_tag("components/table.html")
 def table(source: Table) -> dict[str, Any]:
-    numeric = source.numeric
+    numeric, footnotes = source.numeric, source.footnotes
     return {
         "table": source,
         "columns": list(zip(source.columns, numeric, strict=True)),
-        "rows": [list(zip(row, numeric, strict=True)) for row in source.cells],
+        "rows": [
+            [(cell, right, footnotes.get(cell.reason)) for cell, right in zip(row, numeric, strict=True)]
+            for row in source.cells
+        ],
+        "footnotes": footnotes,
         "file_name": slugify(source.title) or "table",
         "csv": quote("\ufeff" + source.as_csv()),
         "latex": quote(source.as_latex()),

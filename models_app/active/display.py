@@ -48,7 +48,7 @@ def curve_chart(curve: dict[str, Any]) -> Chart:
 def rounds_table(rounds: Iterable[Round]) -> Table:
     rows = [
         [
-            f"{each.created:%Y-%m-%d %H:%M} UTC",
+            f"{each.created:%-d %b %Y, %H:%M} UTC",
             Cell(each.ordered_by, each.run.get_absolute_url() if each.run else ""),
             STRATEGIES[each.strategy].title,
             each.labels,

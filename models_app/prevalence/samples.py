@@ -11,6 +11,7 @@ from annotation.core.errors import UserError
 from annotation.domains import UNNAMED, domains
 from annotation.models import Annotation, Batch, Gold, Job, Project
 from annotation.sampling.methods import MAX_BATCH, Design, Sample
+from annotation.sampling.progress import Standing, standings
 from annotation.sampling.services import Plan, start_drawing, store_batch
 from models_app.ml.prevalence import sample_size
 from models_app.prevalence.design import DECLARED
@@ -18,6 +19,7 @@ from models_app.prevalence.services import check_scope
 
 # A sample is planned for at least this share: a model that finds less may be missing the rest.
 LOWEST_GUESS = 0.05
+SAMPLE_NAME = "Prevalence sample"
 
 
 def within(domain: str | None) -> PostFilter:
@@ -38,9 +40,14 @@ def queue_sample(project: Project, domain: str | None, *, margin: float, share: 
     size = min(sample_size(margin, share, posts), MAX_BATCH)
     # A new seed, so that a second sample adds posts to the first.
     seed = (project.batches.aggregate(last=Max("pk"))["last"] or 0) + 1
-    name = f"Prevalence sample, ±{100 * margin:g} points"
+    name = f"{SAMPLE_NAME}, ±{100 * margin:g} points"
     design = Design("random", size=size, seed=seed)
     return start_drawing(project, design, name=name, among=within(domain), plan=Plan(), user=user), size
+
+
+def pending_samples(project: Project) -> list[Standing]:
+    queued = list(project.batches.filter(name__startswith=SAMPLE_NAME).order_by("pk"))
+    return [each for each in standings(queued) if each.finished < each.posts] if queued else []
 
 
 def has_imported_labels(project: Project) -> bool:

@@ -47,6 +47,7 @@ def findings(run: Run, data: dict[str, Any], domain: str | None, wanted: str) ->
         "sections": display.sections(run, data, domain, option),
         "estimated": data["all"]["estimates"][option]["value"] is not None,
         "has_imported": samples.has_imported_labels(run.project),
+        "pending": samples.pending_samples(run.project),
         "share": 100 * share,
         "sizes": sizes_for(share, data["all"]["posts"]),
     }

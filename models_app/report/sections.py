@@ -11,6 +11,7 @@ from annotation.agreement import charts as agreement_charts
 from annotation.agreement import tables as agreement_tables
 from annotation.agreement import wording
 from annotation.agreement.services import project_agreement
+from annotation.core.splits import TRAIN, VALIDATION
 from annotation.core.wording import counted
 from annotation.display.charts import Chart
 from annotation.display.tables import Cell, Table
@@ -32,7 +33,8 @@ from models_app.models import Run
 from models_app.predictions import published
 from models_app.prevalence import display as prevalence_display
 from models_app.prevalence import services as prevalence
-from models_app.training.plan import is_cross_validated
+from models_app.training.plan import Plan, is_cross_validated
+from models_app.training.record import settings_of
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ MAX_COMPARISONS = 4
 
 def data(project: Project) -> Blocks:
     span, judgements = project.posts.aggregate(first=Min("time"), last=Max("time")), votes(project)
-    dated = f", dated {span['first']:%Y-%m-%d} to {span['last']:%Y-%m-%d}" if span["first"] else ""
+    dated = f", dated {span['first']:%-d %b %Y} to {span['last']:%-d %b %Y}" if span["first"] else ""
     yield (
         f"The project holds {post_count(project):,} posts{dated}. Annotators: "
         f"{judgements.values('annotator').distinct().count():,}. Judgements: {judgements.count():,}. "
@@ -80,7 +82,14 @@ def sampling(project: Project) -> Blocks:
     if (last := last_round(project)) and last.ranked:
         yield f"The queue was last ordered by {last.ordered_by}. Of its posts, {project.random_share:.0%} are random."
     rows = [
-        [each.batch.name, each.how.title, KINDS[each.how.kind], each.batch.seed, each.posts, each.finished]
+        [
+            each.batch.name,
+            each.how.title,
+            KINDS[each.how.kind],
+            Cell(each.batch.seed, spec="d"),
+            each.posts,
+            each.finished,
+        ]
         for each in standings(list(project.batches.order_by("pk")))
         if each.finished
     ]
@@ -156,14 +165,21 @@ def active_model(run: Run) -> Blocks:
     scope = home_scope(run)
     judged = evaluate(run, scope)
     yield Heading(f"The active model: {run.name}")
-    options = "".join(f", {name} {shorten(str(value), 80)}" for name, value in run.config["options"].items() if value)
-    yield f"Recipe {run.recipe}{options}, seed {run.seed}. It learnt from {run.seen_labels.count():,} labels."
+    seen, plan = Counter(run.seen_labels.values_list("role", flat=True)), Plan.of(run)
+    yield (
+        f"The recipe is “{plan.method.title}”, with {counted(seen[TRAIN], 'training label')} and "
+        f"{counted(seen[VALIDATION], 'validation label')}."
+    )
+    settings = [[title, shorten(value, 80)] for title, value in settings_of(plan) if value]
+    yield Table("Settings", ["Setting", "Value"], [*settings, ["Seed", str(run.seed)]])
     yield " ".join([sentences.verdict(judged), *sentences.cautions(judged)])
     if run.stale:
         yield "The scheme has changed the labels since it was trained."
     if judged["n"]:
         yield judging_tables.metrics_table(judged)
-        yield replace(judging_tables.confusion_table(run, scope, judged), note="Rows are people’s labels.")
+        yield replace(
+            judging_tables.confusion_table(run, scope, judged), note="Rows are people’s labels, columns the model’s."
+        )
         yield Plot("Precision and recall", judging_tables.curve_chart(judged))
 
 
@@ -178,6 +194,7 @@ def three_way(project: Project) -> Blocks:
         comparison = comparing.compare(project, first, other)
         yield Heading(f"{first.name} and {other.name}")
         yield comparison_tables.verdict(comparison)
+        yield "In the first table, only one run is right where the count is bold, and both are wrong where it is red."
         yield from comparison_tables.three_way_tables(comparison)
 
 

@@ -18,6 +18,7 @@ from annotation.core.progress import Reporter
 from annotation.display.tables import Table
 from annotation.jobs.services import open_jobs, start_job
 from annotation.models import Job, Project
+from annotation.posts import is_demo
 from annotation.storage import project_folder
 from models_app.report.sections import SECTIONS, Heading, Plot
 
@@ -63,6 +64,7 @@ def render_report(project: Project, reporter: Reporter) -> str:
     )
     context = {
         "project": project,
+        "is_demo": is_demo(project),
         "written": timezone.now(),
         "sections": sections,
         "styles": "\n".join(map(static_text, STYLES)),

@@ -25,6 +25,10 @@ def as_word(value: object) -> str:
     return ("yes" if value else "no") if isinstance(value, bool) else str(value)
 
 
+def settings_of(plan: Plan) -> list[tuple[str, str]]:
+    return [(option.title, as_word(plan.options.get(option.name))) for option in plan.method.options]
+
+
 def command_line(run: Run) -> str:
     """The command that repeats the run, with the settings that differ from the preset's or the recipe's own."""
     plan = Plan.of(run)

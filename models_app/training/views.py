@@ -88,9 +88,7 @@ def run_record(request: ProjectRequest, project: Project, run_id: int) -> HttpRe
     if run.kind == Run.Kind.MODEL:
         plan, curves = Plan.of(run), run.report.get("curves")
         context |= {
-            "settings": [
-                (option.title, record.as_word(plan.options.get(option.name))) for option in plan.method.options
-            ],
+            "settings": record.settings_of(plan),
             "command": record.command_line(run),
             "notes": sentences.run_notes(run),
             "tables": [

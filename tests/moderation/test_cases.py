@@ -246,7 +246,8 @@ def test_a_reported_post_that_was_never_screened_is_not_called_unflagged(moderat
 def test_the_daily_cap_holds_for_moderators(client_as):
     project = make_project(daily_cap=1)
     case, _ = reported(project, 2)
-    assert rule(client_as(project, "moderator"), case)["stop"] == "daily_cap"
+    assert rule(client := client_as(project, "moderator"), case)["stop"] == "daily_cap"
+    assert step(client, project, "undo")["counts"].startswith("0 today")
 
 
 def test_a_counter_speech_draft_is_not_kept_or_sent(project, client_as, monkeypatch):

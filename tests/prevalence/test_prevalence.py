@@ -226,6 +226,7 @@ def test_the_page_offers_a_sample_and_then_estimates_from_it(project, client_as,
     run_jobs()
     posts = drawn(Batch.objects.get())
     assert len(posts) == size
+    assert f"with 0 of its {size} posts judged" in client.get(url).text
     label(project, truth, posts)
     assert "An estimated" in client.get(url).text
     low, high = prevalence(project)["ci"]

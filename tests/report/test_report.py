@@ -6,6 +6,7 @@ from bs4 import BeautifulSoup
 from django.urls import reverse
 
 from annotation.core.progress import Silent
+from annotation.posts import DEMO_ORIGIN, NewPost, add_posts
 from annotation.predictions import Predicted
 from models_app.predictions import import_run
 from models_app.report import services
@@ -33,6 +34,11 @@ def test_an_empty_project_gets_every_part_and_no_script(db):
     assert not page.select("script")
 
 
+def test_the_demos_report_says_that_it_is_model_written(project):
+    add_posts(project, [NewPost("1", "An invented post.")], origin=DEMO_ORIGIN)
+    assert "are model-written" in services.render_report(project, Silent())
+
+
 def test_only_the_newest_reports_are_kept(project, run_jobs, settings, monkeypatch):
     monkeypatch.setattr(services, "KEPT", 2)
     for _ in range(3):
@@ -56,6 +62,8 @@ def test_the_downloaded_file_works_offline_with_its_downloads(db, client_as, run
     page.wait_for_selector("#prevalence .plot .main-svg")
     text = page.inner_text("main")
     assert "25.0% of the 124 posts" in text
+    assert "with 60 training labels and 24 validation labels" in text
+    assert "This is a demo" not in text
     assert "Secret" not in text
     assert "vermin" not in text
     assert page.locator("#three-way-tables table").count() >= 3

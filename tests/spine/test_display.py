@@ -2,6 +2,9 @@ import csv
 import io
 import json
 
+from bs4 import BeautifulSoup
+from django.template import Context, Template
+
 from annotation.core.bootstrap import Figure
 from annotation.display.charts import chart_json, interval_chart
 from annotation.display.tables import Cell, Table
@@ -27,7 +30,14 @@ def test_csv_keeps_full_figures_and_no_formula():
 def test_latex_escapes_text_and_says_why_a_figure_is_missing():
     latex = TABLE.as_latex()
     assert r"=cmd\textbar{}50\%\_x & 0.12 (0.10 to 0.20) & 1,200 \\" in latex
-    assert r"\caption{Scores \& more." in latex and "No posts." in latex and "other & undefined" in latex
+    assert r"\caption{Scores \& more." in latex and r"\textsuperscript{a}No posts." in latex
+    assert r"other & undefined\textsuperscript{a} &" in latex
+
+
+def test_a_reason_marks_the_cells_that_it_is_about():
+    page = BeautifulSoup(Template("{% table source %}").render(Context({"source": TABLE})), "lxml")
+    assert [cell.text for cell in page.select("td:has(sup)")] == ["undefineda"]
+    assert page.select_one(".footnote").text == "a No posts."
 
 
 def test_chart_labels_stay_text():

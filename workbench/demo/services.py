@@ -16,7 +16,7 @@ from annotation.jobs.running import run_here
 from annotation.jobs.services import start_job
 from annotation.labels import refresh_labels
 from annotation.models import Annotation, Job, Project, Revision
-from annotation.posts import add_posts
+from annotation.posts import DEMO_ORIGIN, add_posts
 from annotation.projects.services import create_project
 from annotation.sampling.methods import Design
 from annotation.sampling.services import draw_batch
@@ -61,8 +61,10 @@ def fill_demo(reporter: Reporter, *, project_id: int) -> dict[str, Any]:
     project, rng = Project.objects.get(pk=project_id), random.Random(0)
     reporter.progress(0, 0, "Writing posts and sample annotations")
     invented = invent_posts(rng)
-    posts = dict(zip(add_posts(project, [each.post for each in invented], origin="demo").ids, invented, strict=True))
-    if not project.annotations.filter(origin="demo").exists():
+    posts = dict(
+        zip(add_posts(project, [each.post for each in invented], origin=DEMO_ORIGIN).ids, invented, strict=True)
+    )
+    if not project.annotations.filter(origin=DEMO_ORIGIN).exists():
         add_sample_annotations(project, posts, rng)
     model = project.runs.filter(name="n-grams").first() or plan_run(
         project, Plan(recipe="ngram", out_of_fold=True), name="n-grams"
@@ -97,7 +99,7 @@ def add_sample_annotations(project: Project, posts: dict[int, Invented], rng: ra
         for person, turn in [(pair[0], 1), (pair[0], 2) if rng.random() < REPEATED_SHARE else (pair[1], 1)]:
             answers = sample_answers(rng, project.scheme, posts[post_id], STRICTNESS[person.name])
             created = timezone.now() - timedelta(minutes=45 * (len(post_ids) - index))
-            who = {"project": project, "post_id": post_id, "annotator": person, "round": turn, "origin": "demo"}
+            who = {"project": project, "post_id": post_id, "annotator": person, "round": turn, "origin": DEMO_ORIGIN}
             annotations.append(
                 Annotation(**who, answers=answers, blind_answers=answers, seconds=rng.uniform(6, 40), created=created)
             )

@@ -13,7 +13,7 @@ from annotation.domains import UNNAMED
 from annotation.jobs.services import live_queues
 from annotation.labels import labelled_count
 from annotation.models import Job, Project, Role
-from annotation.posts import post_count
+from annotation.posts import is_demo, post_count
 from annotation.queue.filling import REGULAR, current_ranking
 from models_app.judging.sentences import stored_headline
 from models_app.models import Run
@@ -31,6 +31,8 @@ class Step:
     button: str
     done: bool
     for_admins: bool = True
+    # Whether there is anything to work on yet.
+    ready: bool = True
 
 
 def standing(project: Project, role: str) -> dict[str, Any]:
@@ -39,6 +41,7 @@ def standing(project: Project, role: str) -> dict[str, Any]:
     steps = loop_steps(project, posts, labelled, ties)
     model = active_run(project)
     return {
+        "is_demo": is_demo(project),
         "posts": posts,
         "judgements": project.annotations.count() - project.annotations.exclude(purpose=REGULAR).count(),
         "labelled": labelled,
@@ -48,11 +51,18 @@ def standing(project: Project, role: str) -> dict[str, Any]:
         "score": model and stored_headline(model),
         "ranking": current_ranking(project),
         "steps": steps,
-        "next_step": next((s for s in steps if not s.done and (role == Role.ADMIN or not s.for_admins)), None),
+        "next_step": next_step(steps, role),
         "jobs": project.jobs.filter(state__in=Job.OPEN_STATES).defer("log", "series").order_by("pk")[:5],
         "workers": live_queues(),
         "splits": splits_table(project) if posts else None,
     }
+
+
+def next_step(steps: list[Step], role: str) -> Step | None:
+    """The first that the visitor can take, else the one that they wait for."""
+    left = [step for step in steps if not step.done]
+    own = [step for step in left if step.ready and (role == Role.ADMIN or not step.for_admins)]
+    return next(iter(own or left), None)
 
 
 def loop_steps(project: Project, posts: int, labelled: int, ties: int) -> list[Step]:
@@ -77,6 +87,7 @@ def loop_steps(project: Project, posts: int, labelled: int, ties: int) -> list[S
             "Annotate",
             enough,
             for_admins=False,
+            ready=posts > 0,
         ),
         Step(
             "Train a model",
@@ -92,6 +103,7 @@ def loop_steps(project: Project, posts: int, labelled: int, ties: int) -> list[S
             "Adjudicate",
             labelled > 0 and not ties,
             for_admins=False,
+            ready=ties > 0,
         ),
         Step(
             "Ask an LLM",

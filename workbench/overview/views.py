@@ -10,6 +10,7 @@ from annotation.models import Project, Role
 from annotation.people.accounts import site_admin
 from annotation.people.services import annotator_for
 from annotation.queue.serving import answered_today
+from moderation.measures import backlog_counts
 from workbench.demo.services import DEMO_NAME, start_demo
 from workbench.overview.standing import standing
 
@@ -39,10 +40,8 @@ def demo(request: HttpRequest) -> HttpResponse:
 @project_view(MEMBERS)
 def home(request: ProjectRequest, project: Project) -> HttpResponse:
     if request.role in RESEARCHERS:
-        return render(
-            request, "projects/home.html", standing(project, request.role) | {"is_demo": project.name == DEMO_NAME}
-        )
+        return render(request, "projects/home.html", standing(project, request.role))
     if request.role == Role.MODERATOR:
-        return render(request, "projects/moderator_home.html")
+        return render(request, "projects/moderator_home.html", {"backlog": backlog_counts(project)})
     annotator = annotator_for(project, request.user)
     return render(request, "projects/annotator_home.html", {"annotator": annotator, "today": answered_today(annotator)})
