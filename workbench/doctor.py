@@ -5,6 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
@@ -46,6 +48,11 @@ def disk() -> Finding:
     return free > LOW_DISK_BYTES, f"{free / 1e9:.1f} GB free at {settings.WORKBENCH_HOME}."
 
 
+def storage() -> Finding:
+    default_storage.delete(default_storage.save("doctor", ContentFile(b"A test of writing.")))
+    return True, f"The S3 bucket {settings.S3_BUCKET} can be written to."
+
+
 def models() -> Finding:
     from huggingface_hub import try_to_load_from_cache
 
@@ -56,8 +63,15 @@ def models() -> Finding:
 
 def examine(*, with_device: bool) -> dict[str, dict[str, Any]]:
     """Asking for the device loads torch, which a web process never does."""
-    findings = {}
-    parts: list[Callable[[], Finding]] = [database, workers, *[device] * with_device, disk, models]
+    findings, in_bucket = {}, bool(settings.S3_BUCKET)
+    parts: list[Callable[[], Finding]] = [
+        database,
+        workers,
+        *[device] * with_device,
+        disk,
+        *[storage] * in_bucket,
+        models,
+    ]
     for part in parts:
         try:
             ok, detail = part()

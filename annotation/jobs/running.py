@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.db import close_old_connections, connection
+from django.db import OperationalError, close_old_connections, connection
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
@@ -68,8 +68,14 @@ class JobReporter:
         if at_once or time.monotonic() - self.written > SECONDS_BETWEEN_WRITES:
             self.written = time.monotonic()
             wanted = Job.objects.filter(pk=self.job.pk, state=Job.State.RUNNING, cancel_requested=False)
-            if not wanted.update(**self.state(), heartbeat=timezone.now()):
-                raise Cancelled
+            try:
+                if not wanted.update(**self.state(), heartbeat=timezone.now()):
+                    raise Cancelled
+            except OperationalError:
+                # A training run needs no database between its steps, so it can outlast a restart.
+                if connection.in_atomic_block:
+                    raise
+                close_old_connections()
 
 
 def execute(job: Job, echo: Reporter | None = None) -> dict[str, Any]:

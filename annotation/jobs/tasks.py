@@ -15,6 +15,8 @@ SECONDS_TO_STOP = 5
 
 @task()
 def supervise(job_id: int) -> None:
+    # The database may have restarted since the last job, and rq's worker does not look.
+    close_old_connections()
     if not claim(job_id):
         return
     # The child ends itself when its standard input closes, so it cannot outlive this process.

@@ -16,6 +16,7 @@ from models_app.ml.estimator import Estimator
 from models_app.ml.failures import clear_failures
 from models_app.ml.registry import load_estimator
 from models_app.models import Run
+from models_app.training.models import Training
 
 
 def context(run: Run, reporter: Reporter | None = None) -> Context:
@@ -40,6 +41,7 @@ def store(run: Run, estimator: Estimator) -> None:
     name = storage_name(run)
     folder = local_folder(name)
     delete_files(name)
+    drop_stale_copies()
     try:
         with clear_failures():
             estimator.save(folder)
@@ -77,7 +79,17 @@ def model_folder(run: Run) -> Path:
     return folder
 
 
+def drop_stale_copies() -> None:
+    """Deleting a run reaches only one machine's copy of its files."""
+    copies = list(settings.CACHE_FOLDER.glob(f"projects/*/runs/{'?' * 32}"))
+    known = {token.hex for token in Training.objects.values_list("token", flat=True)}
+    for copy in copies:
+        if copy.name not in known:
+            shutil.rmtree(copy, ignore_errors=True)
+
+
 def fetch(run: Run, folder: Path) -> None:
+    drop_stale_copies()
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent) as scratch:
         copy = Path(scratch, "copy")

@@ -22,8 +22,9 @@ from models_app.training.plan import Plan
 from models_app.training.scoring import QUEUE
 
 DELETE_BATCH = 5000
-# In a project this large, only so many runs besides the active one keep their scores of unlabelled posts.
-PRUNE_FROM_POSTS = 200_000
+# Besides the active run, the newest keep their scores of unlabelled posts: as many as fit in KEPT_SCORES,
+# and KEPT_POOLS at least.
+KEPT_SCORES = 1_000_000
 KEPT_POOLS = 3
 
 
@@ -150,10 +151,9 @@ def delete_in_batches(rows: QuerySet[Any]) -> None:
 
 def prune_predictions(project: Project) -> None:
     """Keeps the database from growing with every retraining. What goes can be scored again from the run's page."""
-    if post_count(project) < PRUNE_FROM_POSTS:
-        return
+    kept = max(KEPT_POOLS, KEPT_SCORES // max(post_count(project), 1))
     pools = project.runs.filter(training__covers_pool=True, active=False).order_by("-pk")
-    for run in pools[KEPT_POOLS:]:
+    for run in pools[kept:]:
         if not is_busy(run):
             Training.objects.filter(run=run).update(covers_pool=False, scored=0, truncated=0)
             judged = [model.objects.filter(post=OuterRef("post")) for model in (Label, Annotation)]

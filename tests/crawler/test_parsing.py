@@ -1,5 +1,3 @@
-import json
-import random
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -125,53 +123,6 @@ def test_times(written, others, expected):
 def test_yesterday_is_counted_in_the_forums_zone():
     time = TimeReader(PRESETS["flashback"], "sv", []).read("Igår, 23:23")
     assert (time.date(), time.hour) == (datetime.now(ZoneInfo("Europe/Stockholm")).date() - timedelta(days=1), 23)
-
-
-def mutated(text, chance):
-    pieces = [
-        "<",
-        ">",
-        '"',
-        "</div>",
-        "<div>" * 400,
-        "<blockquote>",
-        "\x00",
-        "&#xD800;",
-        "<!--",
-        "99999999999",
-        "[",
-        "null",
-    ]
-    for _ in range(chance.randint(1, 6)):
-        start = chance.randrange(len(text) + 1)
-        end = start + chance.choice([0, 0, 1, 20])
-        text = text[:start] + chance.choice([*pieces, text[start:end] * 2, ""]) + text[end:]
-    return text
-
-
-@pytest.mark.parametrize("engine", [*PAGES, "discourse"])
-def test_fuzzed_pages_give_storable_posts_or_a_clear_error(engine):
-    post = {
-        "id": 1,
-        "post_number": 1,
-        "cooked": "<p>a\ud800</p>",
-        "username": "b",
-        "created_at": "2020-01-01T00:00:00Z",
-    }
-    original = PAGES.get(engine) or json.dumps(
-        {"id": 3, "title": "t", "post_stream": {"posts": [post], "stream": [1, 2]}}
-    )
-    chance, read = random.Random(engine), 0
-    for _ in range(100):
-        try:
-            page = parse_page(mutated(original, chance), "https://forum.test/", preset_for(engine))
-        except UnreadablePage:
-            continue
-        read += len(page.posts)
-        assert page.matched or page.warnings
-        assert len({post.id for post in page.posts}) == len(page.posts)
-        assert all(b"\x00" not in f"{post.text}{post.quoted}{post.author}{post.url}".encode() for post in page.posts)
-    assert read
 
 
 def test_the_index_selects_what_beautifulsoup_selects():

@@ -125,6 +125,12 @@ def test_a_bad_file_names_its_fault(read, name, content, cause):
         read(content, name)
 
 
+def test_a_number_of_thousands_of_digits_is_refused_but_such_a_text_is_not(read):
+    with pytest.raises(UserError, match="4,000 digits"):
+        read(f'[{{"text": "{"a" * 63_000}", "id": {"9" * 5000}}}]', "posts.json")
+    assert read(f'[{{"text": "{"9" * 5000}"}}]', "posts.json") == [{"text": "9" * 5000}]
+
+
 def test_limits_on_file_and_unpacked_size(read, monkeypatch):
     monkeypatch.setattr(limits, "FILE_BYTES", 1000)
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 5000)
@@ -167,6 +173,15 @@ def test_workbook_with_notes_first_and_typed_cells(read, tmp_path):
         sheet.write_row(3, 0, [7, "null"])
         sheet.write_datetime(3, 2, datetime(2024, 1, 2, 3, 4), book.add_format({"num_format": "d/m/yy h:mm"}))  # noqa: DTZ001
     assert read(None, "a.xlsx") == [{"id": "7", "text": "null", "time": "2024-01-02T03:04:00"}]
+
+
+def test_a_stray_cell_in_a_sheets_far_corner_is_refused_before_the_grid_is_made(read, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "posts.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, HEADER)
+        sheet.write("XFD1048576", "stray")
+    with pytest.raises(UserError, match="Cell limit exceeded"):
+        read(None, "posts.xlsx")
 
 
 def test_two_sheets_of_posts_need_a_choice(read, tmp_path):

@@ -74,7 +74,7 @@ class Redis:
         self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         eventually(lambda: listening(self.port))
 
-    def kill(self):
+    def close(self):
         self.process.kill()
         self.process.wait()
 

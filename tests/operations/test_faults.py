@@ -6,7 +6,7 @@ import random
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 import psutil
 import pytest
@@ -18,7 +18,7 @@ from annotation.failures import explain
 from annotation.models import Annotation, Revision
 from benchmarks.annotator import Annotator
 from benchmarks.support import session_cookie
-from tests.operations.services import Site, eventually, postgres, workbench
+from tests.operations.services import Redis, Site, eventually, postgres, workbench
 from tests.queue.support import give, take, work
 from tests.support import make_member, make_posts, make_project
 
@@ -80,8 +80,8 @@ def test_a_project_moves_to_postgresql_survives_its_crash_and_is_backed_up_while
     project, cookies = team()
     work(project, project.members.first().user, 5)
     assert workbench("backup", tmp_path / "before.zip").returncode == 0
-    with postgres() as server:
-        moved = {"DATABASE_URL": server.url}
+    with postgres() as server, closing(Redis()) as redis:
+        moved = {"DATABASE_URL": server.url, "REDIS_URL": redis.url}
         assert workbench("restore", tmp_path / "before.zip", **moved).returncode == 0
         assert exported(project, **moved) == exported(project)
         with Site("--no-workers", **moved) as site, annotating(site, project, cookies) as acknowledged:

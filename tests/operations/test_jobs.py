@@ -1,9 +1,13 @@
 """Jobs on real workers, on both backends, with things being killed."""
 
+import os
 import signal
+import subprocess
+from contextlib import closing
 from datetime import timedelta
 
 import psutil
+import psycopg
 import pytest
 from django.conf import settings
 from django.urls import reverse
@@ -11,7 +15,8 @@ from django.utils import timezone
 
 from annotation.jobs.services import cancel_job, live_queues, retry_job, start_job
 from annotation.models import Job
-from tests.operations.services import Redis, Site, eventually, listening
+from benchmarks.support import WORKBENCH
+from tests.operations.services import Redis, Site, eventually, listening, postgres, workbench
 
 HANDLERS = "tests.operations.handlers"
 
@@ -79,14 +84,50 @@ def test_jobs_run_on_redis_and_outlive_its_restart(project, tmp_path):
             cancel_job(long)
             assert gone(child) and reaches(long, "cancelled")
 
-            redis.kill()
+            redis.close()
             retry_job(long)
             redis.start()
             (tmp_path / "go").touch()
             assert reaches(sent(long), "done").result == {"summary": "The file is there."}
             assert live_queues() == set(settings.JOB_QUEUES)
     finally:
-        redis.kill()
+        redis.close()
+
+
+@pytest.mark.sqlite
+def test_a_redis_worker_and_its_running_job_outlive_a_crash_of_postgresql(tmp_path):
+    with postgres() as server, closing(Redis()) as redis:
+        services = {"DATABASE_URL": server.url, "REDIS_URL": redis.url}
+        assert workbench("create_project", "p", "--scheme=binary", **services).returncode == 0
+        start = (
+            "from annotation.jobs.services import start_job; from annotation.models import Project;"
+            f"start_job(Project.objects.get(), '{HANDLERS}.wait_for_file', {{'path': '{tmp_path}/go'}}, title='Long')"
+        )
+
+        def jobs():
+            with psycopg.connect(server.url) as database:
+                return database.execute("SELECT state, message FROM annotation_job ORDER BY id").fetchall()
+
+        def written(message):
+            with psycopg.connect(server.url) as database:
+                database.execute("UPDATE annotation_job SET message = %s", [message])
+            return eventually(lambda: jobs()[0][1] != message)
+
+        worker = subprocess.Popen([*WORKBENCH, "worker", "default"], env=os.environ | services)
+        try:
+            workbench("shell", "-c", start, **services)
+            eventually(lambda: jobs()[0][1])
+            server.control("restart", "--mode=immediate")
+            assert written("") and jobs()[0][0] == "running"
+            (tmp_path / "go").touch()
+            eventually(lambda: jobs()[0][0] == "done")
+            # This time the worker is idle, and learns of it only with its next job.
+            server.control("restart", "--mode=immediate")
+            workbench("shell", "-c", start, **services)
+            eventually(lambda: [state for state, _ in jobs()] == ["done", "done"], 30)
+        finally:
+            worker.kill()
+            worker.wait()
 
 
 def test_a_job_whose_machine_died_does_not_stay_running(client_as, project):

@@ -63,6 +63,33 @@ def test_a_reset_link_sets_a_password_but_never_opens_another_admins_project(cli
     assert admin.post(ask, {"action": "reset"}).status_code == 400
 
 
+def test_changing_a_password_takes_the_old_one_and_signs_other_browsers_out(client_as, project):
+    here, elsewhere = client_as(project, "annotator"), Client()
+    elsewhere.force_login(here.user, "django.contrib.auth.backends.ModelBackend")
+    new = {"new_password1": "a fresh start", "new_password2": "a fresh start"}
+    assert here.post(reverse("password_change"), new | {"old_password": "a guess"}).status_code == 200
+    assert here.post(reverse("password_change"), new | {"old_password": PASSWORD}).status_code == 302
+    assert User.objects.get().check_password("a fresh start")
+    assert [each.get(reverse("password_change")).status_code for each in (here, elsewhere)] == [200, 302]
+
+
+def test_a_site_admins_changes_to_accounts_are_logged(client_as, project):
+    owner, user = client_as(project, "admin"), make_member(project, "annotator")
+    User.objects.filter(pk=owner.user.pk).update(is_superuser=True)
+    for change in ({"action": "reset"}, {}):
+        owner.post(reverse("change_account", args=[user.pk]), change, follow=True)
+    assert [entry.detail for entry in owner.get(reverse("accounts")).context["entries"]] == [
+        "annotator is an ordinary account and cannot sign in.",
+        "Made a password reset link for annotator.",
+    ]
+
+
+def test_the_security_policy_allows_only_the_sites_own_scripts(client):
+    directives = dict(part.split(" ", 1) for part in client.get("/login/")["Content-Security-Policy"].split("; "))
+    assert directives.get("script-src", directives["default-src"]) == "'self'"
+    assert directives["frame-ancestors"] == directives["object-src"] == "'none'" and "unsafe" not in str(directives)
+
+
 def test_guessing_passwords_locks_the_login(client, project):
     user = make_member(project, "annotator")
     for _ in range(8):

@@ -126,12 +126,24 @@ def test_another_machine_fetches_the_model_from_a_remote_storage(project, monkey
         scoring.Scorer(run)
 
 
-def test_old_runs_of_a_large_project_keep_only_the_scores_of_labelled_posts(project, monkeypatch):
+@pytest.mark.parametrize(("scores", "pools"), [(100, 0), (0, 1)])
+def test_old_runs_keep_only_the_scores_of_labelled_posts(project, monkeypatch, scores, pools):
     make_posts(project, 5)
-    monkeypatch.setattr(lifecycle, "PRUNE_FROM_POSTS", 50)
-    monkeypatch.setattr(lifecycle, "KEPT_POOLS", 1)
+    monkeypatch.setattr(lifecycle, "KEPT_SCORES", scores)
+    monkeypatch.setattr(lifecycle, "KEPT_POOLS", pools)
     runs = [train(project, recipe="majority") for _ in range(3)]
     assert [run.predictions.count() for run in runs] == [95, 90, 95]
+
+
+def test_a_machine_drops_its_copies_of_models_that_were_deleted_elsewhere(project, settings, tmp_path):
+    settings.STORAGES = settings.STORAGES | {"default": {"BACKEND": "django.core.files.storage.InMemoryStorage"}}
+    settings.CACHE_FOLDER = tmp_path / "trainer"
+    first, gone, last = (train(project, recipe="majority") for _ in range(3))
+    settings.CACHE_FOLDER = tmp_path / "other"
+    kept, dropped = map(artifacts.model_folder, (first, gone))
+    gone.delete()
+    artifacts.model_folder(last)
+    assert (kept.is_dir(), dropped.is_dir()) == (True, False)
 
 
 def test_the_download_holds_a_working_model_its_card_and_its_labels(project, client_as, tmp_path):

@@ -77,7 +77,9 @@ def opened(path: Path) -> Iterator[None]:
 
 
 def replace_rows(source: str, target: str) -> None:
-    database, models = connections[target], apps.get_models(include_auto_created=True)
+    database = connections[target]
+    # django-rq has a model with no table.
+    models = [model for model in apps.get_models(include_auto_created=True) if model._meta.managed]
     with transaction.atomic(target), database.cursor() as cursor:
         for statement in database.ops.sql_flush(no_style(), [model._meta.db_table for model in models]):
             cursor.execute(statement)

@@ -1,6 +1,7 @@
 """JSON and JSON Lines."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import IO, Any
@@ -15,16 +16,22 @@ Record = tuple[int, dict[str, Any]]
 
 # Numbers stay the text that they were written as, so that long ids keep every digit.
 _decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False).decode
+# Python refuses to convert so many digits, and ijson's C parser then crashes.
+HUGE_NUMBER = re.compile(r"[:,\[\]}]\s*+-?[0-9]{4300}")
 
 
 class _Utf8:
     """The file as ijson wants it."""
 
     def __init__(self, text: IO[str]) -> None:
-        self.text = text
+        self.text, self.tail = text, ""
 
     def read(self, size: int) -> bytes:
-        return self.text.read(size).encode()
+        block = self.text.read(size)
+        if HUGE_NUMBER.search(seen := self.tail + block):
+            raise UserError("The file holds a number of over 4,000 digits. Put it in quotation marks.")
+        self.tail = seen[-5000:]
+        return block.encode()
 
 
 def opening(source: Source) -> str:

@@ -130,17 +130,28 @@ def sources_of(path: Path, name: str, encoding: str = "") -> list[Source]:
     return [plain]
 
 
+@contextmanager
+def open_archive(path: Path) -> Iterator[zipfile.ZipFile]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if any(entry.header_offset < 0 for entry in archive.infolist()):
+                raise zipfile.BadZipFile("its index is wrong")
+            yield archive
+    except NotImplementedError:
+        raise UserError("The archive is packed in a way that cannot be read here. Unpack it first.") from None
+
+
 def _members(path: Path, encoding: str) -> list[Source]:
     """A zip archive's files, or none when the archive is a workbook."""
 
     def opener(name: str) -> Callable[[], IO[bytes]]:
         def open_member() -> IO[bytes]:
-            with zipfile.ZipFile(path) as archive:
+            with open_archive(path) as archive:
                 return archive.open(name)
 
         return open_member
 
-    with zipfile.ZipFile(path) as archive:
+    with open_archive(path) as archive:
         entries = archive.infolist()
     if any(entry.filename in ("[Content_Types].xml", "mimetype") for entry in entries):
         return []

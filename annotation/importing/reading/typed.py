@@ -10,6 +10,7 @@ from typing import Any
 
 from annotation.core.errors import UserError
 from annotation.importing import limits
+from annotation.importing.reading.source import open_archive
 from annotation.importing.reading.table import (
     HEAD_ROWS,
     ReadOptions,
@@ -51,7 +52,7 @@ def open_workbook(path: Path, options: ReadOptions) -> Iterator[Table]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
+        with open_archive(path) as archive:
             unpacked = sum(entry.file_size for entry in archive.infolist())
         limits.check_size(unpacked, limits.WORKBOOK_BYTES, "The unpacked workbook")
     try:
@@ -104,7 +105,10 @@ def open_parquet(path: Path, options: ReadOptions) -> Iterator[Table]:
             values = (row for batch in batches for row in zip(*(c.to_pylist() for c in batch.columns), strict=True))
             grid = _Numbered(values, file.metadata.num_rows)
             yield Table("Parquet", name_columns(file.schema_arrow.names), filled(grid), grid.share_read)
-    except pyarrow.ArrowException as error:
+    except (pyarrow.ArrowException, OSError) as error:
+        # Arrow reports damage as an `OSError` without a number. A numbered one is the machine's, such as a full disk.
+        if getattr(error, "errno", None):
+            raise
         raise UserError(f"The Parquet file cannot be read: {error}") from None
 
 
