@@ -13,7 +13,9 @@ from annotation.labels import refresh_labels
 from annotation.models import Annotation, Gold, Post
 from annotation.people.services import add_member
 from annotation.posts import NewPost, add_posts
+from annotation.predictions import Predicted
 from annotation.projects.services import create_project
+from models_app.predictions import create_run, publish, save_predictions
 
 PASSWORD = "a test's own password"
 # Markup, a script address, a formula, a direction mark and NUL.
@@ -71,3 +73,15 @@ def command(*arguments):
 def unavailable(reason):
     """A missing browser or service skips its tests, except in CI."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def make_run(project, name, labels_by_post, field="hate", kind="imported"):
+    """A published run. A label is a code, or the outcome of a call that gave none."""
+    run = create_run(project, name=name, kind=kind, field=field)
+    rows = [
+        Predicted(post.pk, None, outcome=label) if isinstance(label, str) else Predicted(post.pk, label)
+        for post, label in labels_by_post.items()
+    ]
+    save_predictions(run, rows)
+    publish(run)
+    return run

@@ -1,18 +1,4 @@
-from annotation.predictions import Predicted
-from models_app.predictions import create_run, publish, save_predictions
-from tests.support import make_posts, set_gold
-
-
-def make_run(project, name, labels_by_post, field="hate", kind="imported"):
-    """A label is a code, or the outcome of a call that gave none."""
-    run = create_run(project, name=name, kind=kind, field=field)
-    rows = [
-        Predicted(post.pk, None, outcome=label) if isinstance(label, str) else Predicted(post.pk, label)
-        for post, label in labels_by_post.items()
-    ]
-    save_predictions(run, rows)
-    publish(run)
-    return run
+from tests.support import make_posts, make_run, set_gold
 
 
 def fill(project, matrix):

@@ -11,8 +11,8 @@ from models_app.comparison.models import RunSheet
 from models_app.judging.evidence import ALL, Scope, judge
 from models_app.ml import metrics
 from models_app.predictions import create_run, save_predictions
-from tests.comparison.support import fill, make_run
-from tests.support import command, make_posts, make_project, set_gold, vote
+from tests.comparison.support import fill
+from tests.support import command, make_posts, make_project, make_run, set_gold, vote
 
 TABLE_6 = [[840, 26, 43, 22], [18, 9, 11, 9]]
 TABLE_7 = [[772, 94, 34, 31], [17, 10, 3, 17]]

@@ -8,8 +8,8 @@ from annotation.adjudication.models import Referral
 from annotation.posts import NewPost
 from models_app.comparison import obtaining, views
 from models_app.llm.samples import record_sample_run
-from tests.comparison.support import fill, make_run
-from tests.support import HOSTILE, command, make_posts, make_project, set_gold, vote
+from tests.comparison.support import fill
+from tests.support import HOSTILE, command, make_posts, make_project, make_run, set_gold, vote
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ from models_app.judging.evaluation import evaluate
 from models_app.judging.evidence import ALL, Scope
 from models_app.training import explaining
 from models_app.training.scoring import Scorer
-from tests.support import HOSTILE, make_posts, make_project, set_gold, vote
-from tests.training.support import fill, ids, imported, train
+from tests.support import HOSTILE, make_posts, make_project, make_run, set_gold, vote
+from tests.training.support import fill, ids, train
 
 
 def held_out(project, count, **details):
@@ -49,7 +49,7 @@ def test_a_training_post_that_is_deleted_and_comes_back_as_a_test_post_does_not_
 def test_no_answer_is_left_out_and_named_never_counted_as_harmless(project):
     posts = held_out(project, 6)
     gold(project, posts, [1, 0, 1, 1, 0, 1])
-    run = imported(project, "llm", dict(zip(posts, [1, 0, "refused", "failed", "refused"], strict=False)))
+    run = make_run(project, "llm", dict(zip(posts, [1, 0, "refused", "failed", "refused"], strict=False)))
     data = evaluate(run, Scope())
     assert data["confusion"] == [[1, 0], [0, 1]]
     assert data["left_out"] == {"refused": 2, "failed": 1, "unscored": 1}
@@ -63,7 +63,7 @@ def test_a_figure_names_the_open_ties_and_how_far_they_could_move_it(db, client_
     gold(project, posts, [1, 1, 0, 0])
     vote(project, "ann", dict.fromkeys(ties, {"hate": 1}))
     vote(project, "bob", dict.fromkeys(ties, {"hate": 0}))
-    run = imported(project, "outside", dict(zip(posts + ties, [1, 0, 0, 0, 1, 0], strict=True)))
+    run = make_run(project, "outside", dict(zip(posts + ties, [1, 0, 0, 0, 1, 0], strict=True)))
     data = evaluate(run, Scope())
     assert (data["n"], data["open_ties"]) == (4, 2)
     assert data["tie_ranges"]["f1"] == pytest.approx((2 / 5, 4 / 5))
@@ -74,7 +74,7 @@ def test_a_figure_names_the_open_ties_and_how_far_they_could_move_it(db, client_
 
 
 def test_a_run_without_labelled_test_posts_says_so(project, client_as):
-    run = imported(project, "outside", dict.fromkeys(held_out(project, 3), 1))
+    run = make_run(project, "outside", dict.fromkeys(held_out(project, 3), 1))
     client = client_as(project, "researcher")
     assert "nothing to judge it on" in client.get(run.get_absolute_url()).text
     for name in ("run_by_column", "run_posts", "run_record"):
@@ -95,7 +95,7 @@ def test_classes_too_rare_to_learn_are_named(db):
 def test_results_by_column_show_a_group_that_is_flagged_unfairly(project, client_as):
     fair, unfair = held_out(project, 10, meta={"group": "a"}), held_out(project, 12, meta={"group": HOSTILE})
     gold(project, fair + unfair, [0] * 22)
-    run = imported(project, "outside", dict.fromkeys(fair + unfair, 0) | dict.fromkeys(unfair[:9], 1))
+    run = make_run(project, "outside", dict.fromkeys(fair + unfair, 0) | dict.fromkeys(unfair[:9], 1))
     assert "meta:group" in slices.columns(project)
     data = slices.by_column(run, Scope(), "meta:group")
     assert [sentences.figure_of(row, "false_alarms").value for row in data["rows"]] == [0.75, 0]
@@ -124,7 +124,7 @@ def test_a_large_report_is_a_job_and_says_when_it_is_out_of_date(project, client
     monkeypatch.setattr(pages, "QUICK_PREDICTIONS", 0)
     posts = held_out(project, 5)
     gold(project, posts[:4], [1, 1, 0, 0])
-    url, client = imported(project, "outside", dict.fromkeys(posts, 1)).get_absolute_url(), client_as(project, "admin")
+    url, client = make_run(project, "outside", dict.fromkeys(posts, 1)).get_absolute_url(), client_as(project, "admin")
     assert all("in the background" in client.get(url).text for _ in range(2))
     assert project.jobs.count() == 1
     run_jobs()

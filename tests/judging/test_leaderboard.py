@@ -4,8 +4,8 @@ from django.urls import reverse
 from models_app.judging import leaderboard, leaderboard_tables
 from models_app.judging.evidence import ALL, Scope
 from models_app.judging.sentences import figure_of
-from tests.support import vote
-from tests.training.support import fill, imported, train
+from tests.support import make_run, vote
+from tests.training.support import fill, train
 
 
 def board(project, scope=None):
@@ -19,10 +19,10 @@ def erring(labels, every):
 
 def test_runs_are_ranked_and_tested_against_the_leader_on_shared_posts(project, client_as):
     labels = {post: label for post, label in fill(project, 600).items() if post.split == "test"}
-    imported(project, "poor", erring(labels, 3))
-    imported(project, "good", erring(labels, 25))
-    imported(project, "near", erring(labels, 19))
-    imported(project, "choosy", dict(list(labels.items())[:20]))
+    make_run(project, "poor", erring(labels, 3))
+    make_run(project, "good", erring(labels, 25))
+    make_run(project, "near", erring(labels, 19))
+    make_run(project, "choosy", dict(list(labels.items())[:20]))
     data = board(project)
     assert [(row["name"], row["ranked"]) for row in data["rows"]] == [
         ("good", True),
@@ -54,7 +54,7 @@ def test_guessing_and_people_stand_beside_the_runs(project):
 
 
 def test_cross_validated_runs_have_a_board_of_their_own(project):
-    imported(project, "outside", fill(project, 60))
+    make_run(project, "outside", fill(project, 60))
     train(project, "split"), train(project, "folds", folds=2)
     assert {row["name"] for row in board(project)["rows"]} == {"outside", "split"}
     assert {row["name"]: row["n"] for row in board(project, Scope(ALL))["rows"]} == {"outside": 60, "folds": 60}

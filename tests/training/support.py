@@ -7,8 +7,6 @@ from django.utils import timezone
 from annotation.core.progress import Silent
 from annotation.models import Job, Worker
 from annotation.posts import NewPost
-from annotation.predictions import Predicted
-from models_app.predictions import import_run
 from models_app.sharding import services as sharding
 from models_app.training.plan import Plan
 from models_app.training.services import train_here
@@ -30,15 +28,6 @@ def fill(project, count=120, domain="north", answers=({"hate": 0}, {"hate": 1}))
 
 def train(project, name="", **plan):
     return train_here(project, Plan(**(plan if "recipe" in plan else WORDS | plan)), name=name)
-
-
-def imported(project, name, labels, field="hate"):
-    """From {post: code}, or {post: "refused"}."""
-    rows = [
-        Predicted(post.pk, None, outcome=label) if isinstance(label, str) else Predicted(post.pk, label)
-        for post, label in labels.items()
-    ]
-    return project.runs.get(pk=import_run(project, name, field, rows, "test").id)
 
 
 def seen(run, role=None):

@@ -20,8 +20,8 @@ from models_app.ml.registry import load_estimator
 from models_app.predictions import active_run, published
 from models_app.training import artifacts, lifecycle, scoring, services
 from models_app.training.plan import Plan
-from tests.support import make_posts
-from tests.training.support import WORDS, fill, ids, imported, one_helper_dies_and_one_works, train
+from tests.support import make_posts, make_run
+from tests.training.support import WORDS, fill, ids, one_helper_dies_and_one_works, train
 
 
 @pytest.fixture(autouse=True)
@@ -57,7 +57,7 @@ def test_rolling_back_walks_back_through_the_promotions(project):
 
 
 def test_only_a_run_with_a_model_can_be_promoted(project, labels):
-    for run in (imported(project, "outside", labels), train(project, folds=2)):
+    for run in (make_run(project, "outside", labels), train(project, folds=2)):
         with pytest.raises(UserError, match="has no model"):
             lifecycle.promote(run)
 
@@ -158,7 +158,7 @@ def test_the_download_holds_a_working_model_its_card_and_its_labels(project, cli
 
 
 def test_redefining_a_field_makes_its_trained_runs_stale_but_not_one_that_still_waits(project, labels, run_jobs):
-    trained, outside = train(project), imported(project, "outside", labels)
+    trained, outside = train(project), make_run(project, "outside", labels)
     waiting = services.start_training(project, Plan(**WORDS))
     events.labels_redefined.send(None, project=project, fields=["hate"])
     run_jobs()
