@@ -8,30 +8,16 @@ import re
 import statistics
 import subprocess
 import time
-from html import unescape
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qs, urljoin, urlsplit
 
 from benchmarks.annotate import timed_answers
 from benchmarks.annotator import Annotator
+from benchmarks.page_walk import PAGE_LIMIT_MS, time_pages
 from benchmarks.support import WORKBENCH, corpus, open_home, parser, report, scratch_home, server, session_cookie
+from tests.llm_server import LLMServer
 
 NAME = "scale"
-LINK = re.compile(r'(?:href|hx-get)="([/?][^"]*)"')
-PAGE_LIMIT_MS = 300
-# No link leads to these, and no index serves most of them.
-TYPED = [
-    "posts/?q=moslim&label=hate:1",
-    "posts/?q=de",
-    "posts/?q=%3F!%3F!%3F&order=last",
-    "posts/?order=recent",
-    "posts/?since=2022-04-01&until=2022-04-02&subforum=board+1",
-    "posts/?min_length=5000",
-    "posts/?state=unlabelled&order=random",
-    "posts/?page=100000",
-    "export/?export-kind=predictions&split=test",
-]
 COMMANDS = [
     ["agreement", NAME],
     ["compare", NAME, "ngram", "ngram-2"],
@@ -40,124 +26,59 @@ COMMANDS = [
     ["export_data", NAME, "labels", "--format=csv"],
     ["train", NAME, "--recipe=ngram"],
     ["simulate", NAME, "--budget=200"],
+    ["ask_llm", NAME, "--model=loopback-chat", "--limit=200"],
     ["doctor"],
 ]
 
 
-class QueryCount:
-    count = 0
-
-    def __call__(self, execute: Any, *query: Any) -> Any:
-        self.count += 1
-        return execute(*query)
-
-
-def time_pages(project: Any) -> None:
-    """Follows links, to one page for each view and set of parameters. Each is timed on its first and second visit.
-
-    Between the two, any job that the page started is run, and a label changes as it would on a busy project.
-    """
-    from django.db import connection
-    from django.test import Client
-    from django.urls import resolve
-
-    from annotation.labels import refresh_labels
-
-    client = Client(headers={"host": "localhost"})
-    client.cookies.load(session_cookie("admin"))
-    prefix = f"/p/{project.pk}/"
-    waiting, seen, times = [prefix, *(prefix + path for path in TYPED)], set(), []
-    jobs: list[float] = []
-    labelled = project.labels.values_list("post_id", flat=True)[0]
-    while waiting:
-        url = urlsplit(waiting.pop(0))
-        typed = url.geturl().removeprefix(prefix) in TYPED
-        kind = (url.geturl(),) if typed else (resolve(url.path).url_name, *sorted(parse_qs(url.query)))
-        if kind in seen or "download" in url.path:
-            continue
-        seen.add(kind)
-        visits = []
-        for _ in range(2):
-            with connection.execute_wrapper(queries := QueryCount()):
-                started = time.perf_counter()
-                response = client.get(url.geturl())
-                visits.append(1000 * (time.perf_counter() - started))
-            jobs += run_waiting_jobs(project, url.geturl())
-            refresh_labels(project, [labelled])
-        assert response.status_code < 400, url
-        times.append(visits)
-        if max(visits) > PAGE_LIMIT_MS / 2 or queries.count > 40:
-            print(
-                f"  {visits[0]:7.0f} ms, then {visits[1]:5.0f} ms, {queries.count:3} queries  {url.geturl()[:110]}",
-                flush=True,
-            )
-        links = [] if response.streaming else LINK.findall(response.text)
-        waiting += [link for found in links if (link := urljoin(url.path, unescape(found))).startswith(prefix)]
-    for visit, milliseconds in zip(("first", "second"), zip(*times, strict=True), strict=True):
-        report(f"{len(times)} pages, {visit} visit: median", statistics.median(milliseconds), "ms")
-        report(f"{len(times)} pages, {visit} visit: slowest", max(milliseconds), "ms", str(PAGE_LIMIT_MS))
-        report(
-            f"{len(times)} pages, {visit} visit: over the limit",
-            sum(ms > PAGE_LIMIT_MS for ms in milliseconds),
-            "pages",
-            "0",
-        )
-    if jobs:
-        report(f"{len(jobs)} jobs that pages started: median", statistics.median(jobs), "s")
-        report(f"{len(jobs)} jobs that pages started: slowest", max(jobs), "s")
-    project.stored_reports.all().delete()
-
-
-def run_waiting_jobs(project: Any, url: str) -> list[float]:
-    from annotation.jobs.tasks import supervise
-
-    seconds = []
-    for job in project.jobs.filter(state="queued"):
-        started = time.perf_counter()
-        supervise.call(job.pk)
-        seconds.append(time.perf_counter() - started)
-        job.refresh_from_db()
-        assert job.state == "done", (url, job.error)
-        if seconds[-1] > 5:
-            print(f"  {seconds[-1]:7.1f} s for the job of {url[:110]}", flush=True)
-    return seconds
-
-
 def time_api(project: Any) -> None:
-    from django.test import Client
+    from django.core.files.uploadedfile import SimpleUploadedFile
+    from django.test.client import MULTIPART_CONTENT, Client
 
     from api.keys import create_key
     from api.models import Scope
 
     key = create_key(project, name="benchmark", scopes=Scope.values)
     client = Client(headers={"host": "localhost", "authorization": f"Bearer {key}"})
-    with server("--no-workers"):  # for its scorer
-        slowest = 0.0
-        for turn in range(4):
-            post = f"{time.time_ns()}"
-            calls = [
-                ("post", "posts", {"posts": [{"id": post, "text": f"Dat is dom, {post}"}]}),
-                ("post", "reports", {"post": post, "reporter": "a reader"}),
-                ("post", "score", {"texts": ["Dat is dom"]}),
-                ("post", "moderations", {"input": "Dat is dom"}),
-                ("post", "exports", {"kind": "labels"}),
-                *(("get", path, {}) for path in ("cases", "decisions", "policies", "jobs")),
-            ]
-            for method, path, body in calls:
-                started = time.perf_counter()
-                response = getattr(client, method)(f"/api/v1/{path}", body, content_type="application/json")
-                assert response.status_code < 300, (path, response.text)
-                # The first turn loads the model.
-                slowest = max(slowest, 1000 * (time.perf_counter() - started)) if turn else 0
-    report(f"{len(calls)} API routes: slowest", slowest, "ms", str(PAGE_LIMIT_MS))
-    project.jobs.filter(state="queued").delete()
+    times: dict[str, float] = {}
 
-
-def time_commands(project: Any) -> None:
-    for command in COMMANDS:
+    def call(method: str, path: str, body: Any = None, **how: str) -> Any:
         started = time.perf_counter()
-        subprocess.run([*WORKBENCH, *command], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        report(f"workbench {' '.join(command[:3])}", time.perf_counter() - started, "s")
+        response = getattr(client, method)(f"/api/v1/{path}", body, **{"content_type": "application/json"} | how)
+        times[f"{method} {re.sub('[0-9]+', 'N', path)}"] = 1000 * (time.perf_counter() - started)
+        assert response.status_code < 300, (path, response.text)
+        return response.json()
+
+    with server("--no-workers"):  # for its scorer
+        while client.post("/api/v1/score", {"texts": ["Dom"]}, "application/json").status_code == 503:
+            time.sleep(0.2)
+        for _ in range(2):  # the first turn warms up
+            post = f"{time.time_ns()}"
+            call("post", "posts", {"posts": [{"id": post, "text": f"Dat is dom, {post}"}]})
+            case = call("post", "reports", {"post": post, "reporter": "a reader"})
+            call("post", "score", {"texts": ["Dat is dom"]})
+            call("post", "moderations", {"input": "Dat is dom"})
+            call("post", "exports", {"kind": "labels"})
+            file = SimpleUploadedFile("posts.csv", b"text\nDat is dom\n")
+            call("post", "imports", {"file": file}, content_type=MULTIPART_CONTENT)
+            job = call("post", "jobs", {"kind": "train", "recipe": "ngram"})
+            call("post", f"jobs/{job['id']}/cancel")
+            for path in ("cases", f"cases/{case['id']}", "decisions", "policies", "jobs", f"jobs/{job['id']}"):
+                call("get", path)
+    slowest = max(times, key=times.__getitem__)
+    report(f"{len(times)} API routes: the slowest, {slowest}", times[slowest], "ms", str(PAGE_LIMIT_MS))
+    project.jobs.filter(state="queued").delete()
+    project.runs.filter(published=None).delete()
+
+
+def time_commands(home: Path) -> None:
+    with LLMServer() as llm:
+        for command in [*COMMANDS, ["backup", str(home / "backup.zip")]]:
+            started, environment = time.perf_counter(), os.environ | {"OPENAI_BASE_URL": llm.url, "OPENAI_API_KEY": "-"}
+            quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            subprocess.run([*WORKBENCH, *command], check=True, env=environment, **quiet)
+            report(f"workbench {' '.join(command[:3])}", time.perf_counter() - started, "s")
+    (home / "backup.zip").unlink()
 
 
 def time_answers(project: Any, shared: Path, home: Path) -> None:
@@ -214,7 +135,7 @@ def main() -> None:
     if "api" in arguments.parts:
         time_api(project)
     if "commands" in arguments.parts:
-        time_commands(project)
+        time_commands(home)
     if "answers" in arguments.parts:
         time_answers(project, arguments.shared, home)
 
