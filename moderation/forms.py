@@ -92,7 +92,6 @@ class PolicyForm(forms.ModelForm):
         self.fields["code"].disabled = bool(self.instance.pk)
         for name, field in self.fields.items():
             field.widget.attrs["aria-label"] = name.capitalize()
-        self.fields["name"].widget.attrs["size"] = 36
 
 
 class PolicyList(forms.BaseInlineFormSet):

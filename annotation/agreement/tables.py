@@ -85,7 +85,7 @@ def people_table(report: FieldReport, link: Linker) -> Table:
         shared = link(person.shared, f"Posts that {person.name} shares with somebody")
         repeats = [person.self_alpha, link(person.repeated, f"Posts that {person.name} judged twice")]
         rows.append([person.name, shared, person.alpha_without, change, *repeats * has_repeats])
-    note = "A change above zero means that the others agree better without this person."
+    note = "Above zero, the others agree better without this person. A change is coloured where all its interval is."
     if report.raters > MAX_PEOPLE:
         note += f" These are the {MAX_PEOPLE} most active of {report.raters:,} people."
     columns = ["Annotator", "Shared posts", "α without them", "Change", *["Self-agreement", "Repeats"] * has_repeats]

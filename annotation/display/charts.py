@@ -94,9 +94,7 @@ def heat_map(columns: list[str], rows: list[str], figures: Sequence[Sequence[Fig
         "texttemplate": "%{text}",
         "hovertemplate": hover + ": %{customdata}<extra></extra>",
         "hoverongaps": False,
-        "colorscale": [[0, "#f3f6fc"], [1, "#6f97e0"]],
         "showscale": False,
-        "textfont": {"color": "#1d2026"},
         **{"zmin": 0, "zmax": 1, "xgap": 2, "ygap": 2},
     }
     axis = {"type": "category", "showgrid": False}

@@ -11,9 +11,10 @@ from annotation.agreement.loading import Question
 from annotation.agreement.pages import Linker, report_page
 from annotation.agreement.wording import marked_name
 from annotation.browse.filters import PostFilter
+from annotation.core.bootstrap import Figure
 from annotation.core.scheme import Field
 from annotation.core.wording import INTERVALS
-from annotation.display.charts import Chart, interval_chart
+from annotation.display.charts import Chart, interval_chart, vertical_line
 from annotation.display.tables import Cell, Table
 from annotation.models import Project
 from annotation.progress.campaign import Progress, Work, progress
@@ -37,8 +38,7 @@ def progress_page(request: ProjectRequest, project: Project) -> HttpResponse:
             "people": people_table(project, field, found.people),
             "batches": batches_table(project, found.batches),
             "daily_chart": daily_chart(found),
-            "lean_chart": 0 < len(leans) <= MAX_CHARTED
-            and interval_chart(leans, x_title=f"Share {marked_name(field)}, less the others’", x_format="+.0%"),
+            "lean_chart": 0 < len(leans) <= MAX_CHARTED and lean_chart(leans, field),
         }
 
     # The pace moves with the clock, and the work left with the batches, the team and the overlap.
@@ -49,12 +49,18 @@ def progress_page(request: ProjectRequest, project: Project) -> HttpResponse:
     return report_page(request, "progress/progress.html", progress, question, present, stamp=stamp, field=field)
 
 
+def lean_chart(leans: dict[str, Figure], field: Field) -> Chart:
+    chart = interval_chart(leans, x_title=f"Share of {marked_name(field)}, less the others’ share", x_format="+.0%")
+    chart["layout"]["shapes"] = [vertical_line(0)]
+    return chart
+
+
 def forecast(work: Work, per_day: float) -> str:
     if not work.left:
         return f"Nothing is left to judge in {work.name}."
     opening = f"About {work.left:,} judgements are left in {work.name}."
     if work.days is None:
-        return f"{opening} Nobody has annotated here in the past week, so there is no time to finish."
+        return f"{opening} Nobody has annotated here in the past week, so no date can be forecast."
     pace = f"At the past week’s pace of {per_day:,.0f} a day"
     if work.days > MAX_DAYS:
         return f"{opening} {pace}, they take more than ten years: draw a batch to set a goal."
@@ -70,7 +76,7 @@ def people_table(project: Project, field: Field, people: list[Person]) -> Table:
     columns = [name for name in (rows[0] if rows else []) if any(row[name] is not None for row in rows)]
     note = (
         f"Lean is how much more often a person answers {marked_name(field)} than the others do on the same posts."
-        f" {INTERVALS}"
+        f" {INTERVALS} A lean is coloured where its interval leaves out zero."
     )
     return Table("Annotators", columns, [[row[name] for name in columns] for row in rows], note)
 

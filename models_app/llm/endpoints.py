@@ -62,7 +62,7 @@ def save_settings(project: Project, *, base_url: str, key: str, model: str, user
 
 
 def usual_model(project: Project) -> str:
-    latest = project.labellings.order_by("-pk").values_list("model", flat=True)
+    latest = project.labellings.exclude(base_url="").order_by("-pk").values_list("model", flat=True)
     return own_settings(project).model or latest.first() or ""
 
 

@@ -43,7 +43,7 @@ class EndpointForm(forms.Form):
 
 class DraftForm(forms.Form):
     field = forms.ChoiceField()
-    mode = forms.ChoiceField(label="The model replies with", choices=MODES)
+    mode = forms.ChoiceField(label="The LLM replies with", choices=MODES)
     context = forms.ChoiceField(label="Explain", choices=CONTEXTS)
     language = forms.ChoiceField(choices={code: phrases.name for code, phrases in LANGUAGES.items()})
 

@@ -35,7 +35,7 @@ class ChoiceForm(ScopeForm):
         run.label_from_instance = lambda each: f"{each.name} ({each.field})"
 
 
-class SampleForm(ScopeForm):
+class SampleForm(ChoiceForm):
     margin = PercentField(low=0.1, high=25)
     share = PercentField(low=0.1, high=50)
 

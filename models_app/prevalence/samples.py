@@ -8,12 +8,15 @@ from django.db.models import Exists, Max, OuterRef, Q
 
 from annotation.browse.filters import PostFilter
 from annotation.core.errors import UserError
+from annotation.core.progress import Reporter
 from annotation.domains import UNNAMED, domains
+from annotation.jobs.services import start_job
 from annotation.models import Annotation, Batch, Gold, Job, Project
 from annotation.sampling.methods import MAX_BATCH, Design, Sample
 from annotation.sampling.progress import Standing, standings
-from annotation.sampling.services import Plan, start_drawing, store_batch
+from annotation.sampling.services import Plan, draw_batch, job_result, store_batch
 from models_app.ml.prevalence import sample_size
+from models_app.models import Run
 from models_app.prevalence.design import DECLARED
 from models_app.prevalence.services import check_scope
 
@@ -33,16 +36,28 @@ def planning_share(figures: dict[str, Any]) -> float:
     return max(LOWEST_GUESS, *(0.5 if guess is None else min(guess, 1 - guess) for guess in guesses))
 
 
-def queue_sample(project: Project, domain: str | None, *, margin: float, share: float, user: User) -> tuple[Job, int]:
+def queue_sample(run: Run, domain: str | None, *, margin: float, share: float, user: User) -> tuple[Job, int]:
     """Returns the job that draws it, and its size."""
-    check_scope(project, domain)
+    check_scope(project := run.project, domain)
     posts = sum(tally.posts for tally in project.tallies.all() if domain in (None, tally.domain))
     size = min(sample_size(margin, share, posts), MAX_BATCH)
     # A new seed, so that a second sample adds posts to the first.
     seed = (project.batches.aggregate(last=Max("pk"))["last"] or 0) + 1
     name = f"{SAMPLE_NAME}, ±{100 * margin:g} points"
-    design = Design("random", size=size, seed=seed)
-    return start_drawing(project, design, name=name, among=within(domain), plan=Plan(), user=user), size
+    params = {"project_id": project.pk, "user_id": user.pk, "name": name, "field": run.field}
+    params |= {"domain": domain, "size": size, "seed": seed}
+    return start_job(project, f"{__name__}.sample_job", params, title=f"Draw the batch “{name}”", user=user), size
+
+
+def sample_job(
+    reporter: Reporter, *, project_id: int, user_id: int, name: str, field: str, domain: str | None, **design: Any
+) -> dict[str, Any]:
+    reporter.progress(0, 0, "Drawing")
+    project, user = Project.objects.get(pk=project_id), User.objects.filter(pk=user_id).first()
+    batch = draw_batch(project, Design("random", **design), name=name, among=within(domain), user=user)
+    # A gold label outranks any vote, so annotators' work on these posts could not move the estimate.
+    batch.draws.filter(post__gold__isnull=False, post__label__values__has_key=field).update(queued=True)
+    return job_result(batch)
 
 
 def pending_samples(project: Project) -> list[Standing]:

@@ -63,9 +63,11 @@ def back(request: ProjectRequest, project: Project) -> HttpResponse:
 def queue_sample(request: ProjectRequest, project: Project) -> HttpResponse:
     form = SampleForm(project, request.POST)
     if not form.is_valid():
-        raise UserError("Choose one of the project’s domains and a precision from 0.1 to 25 points.")
-    _, size = samples.queue_sample(project, **form.cleaned_data, user=request.user)
-    messages.success(request, f"{size:,} random posts are being queued. Annotators get them before the pool.")
+        raise UserError("Choose one of the project’s runs and domains, and a precision from 0.1 to 25 points.")
+    _, size = samples.queue_sample(**form.cleaned_data, user=request.user)
+    messages.success(
+        request, f"Drawing {size:,} random posts. Annotators get those that lack a label before other posts."
+    )
     return back(request, project)
 
 

@@ -12,6 +12,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db.models import QuerySet
 from django.template.loader import render_to_string
+from django.urls import reverse
 from django.utils import timezone
 
 from annotation.core.progress import Reporter
@@ -50,7 +51,8 @@ def report_job(reporter: Reporter, *, project_id: int) -> dict[str, Any]:
     for old in written(project)[KEPT - 1 :]:
         default_storage.delete(file_of(old))
         old.delete()
-    return {"summary": "The report is ready.", "file": name, "bytes": content.size}
+    link = {"url": reverse("report", args=[project.pk]), "link": "Get the report"}
+    return {"summary": "The report is ready.", "file": name, "bytes": content.size} | link
 
 
 def render_report(project: Project, reporter: Reporter) -> str:

@@ -21,7 +21,8 @@ function show(next) {
   card = next;
   afterFeedback = null;
   if (card.stop === "searching") return step({ action: "next" });
-  if ("total" in card) byId("counts").textContent = `${card.today} today · ${card.total} in all`;
+  // A training round and a test count for today only.
+  if ("total" in card) byId("counts").textContent = `${card.today} today${card.total < card.today ? "" : ` · ${card.total} in all`}`;
   showStop(card.stop);
   for (const part of ["place", "author", "quoted", "text"]) Object.assign(byId(part), { textContent: card[part] ?? "", hidden: !card[part] });
   byId("context").replaceChildren(...(card.context ?? []).map(earlierPost));

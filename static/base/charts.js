@@ -1,12 +1,13 @@
 // Draws each `{% chart %}` in the page's theme. Downloads are always drawn for white paper.
-const LIGHT = { text: "#1d2026", line: "#deded9", series: ["#2b55a8", "#c2571a", "#1b7a5a", "#8a4bab", "#8a6d00", "#5a5f69", "#b0306a", "#0f7f99"] };
-const DARK = { text: "#e6e8ec", line: "#343944", series: ["#93b4f5", "#f0a272", "#7fd0a0", "#cba3e6", "#e9be6b", "#a4abb8", "#f09ac0", "#6fcbe0"] };
+const LIGHT = { text: "#1d2026", line: "#deded9", heat: ["#f3f6fc", "#6f97e0"], series: ["#2b55a8", "#c2571a", "#1b7a5a", "#8a4bab", "#8a6d00", "#5a5f69", "#b0306a", "#0f7f99"] };
+const DARK = { text: "#e6e8ec", line: "#343944", heat: ["#272b33", "#3563bd"], series: ["#93b4f5", "#f0a272", "#7fd0a0", "#cba3e6", "#e9be6b", "#a4abb8", "#f09ac0", "#6fcbe0"] };
 const CONFIG = { displayModeBar: false, showSendToCloud: false, showTips: false, responsive: true };
 
 function themed(chart, theme, paper) {
   const { data, layout } = JSON.parse(chart.dataset.figure);
-  const axis = { automargin: true, gridcolor: theme.line, zerolinecolor: theme.line, fixedrange: true, title: { standoff: 8 } };
+  const axis = { automargin: true, gridcolor: theme.line, zerolinecolor: theme.line, fixedrange: true, ticklabelstandoff: 4, title: { standoff: 8 } };
   const template = {
+    data: { heatmap: [{ colorscale: theme.heat.map((colour, at) => [at, colour]), textfont: { color: theme.text } }] },
     layout: {
       font: { family: "system-ui, Helvetica, Arial, sans-serif", size: 12, color: theme.text },
       colorway: theme.series,

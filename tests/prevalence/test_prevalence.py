@@ -14,6 +14,7 @@ from annotation.sampling.methods import Design
 from annotation.sampling.services import draw_batch, send_posts
 from models_app.models import SeenLabel
 from models_app.predictions import import_run
+from models_app.prevalence.samples import queue_sample
 from tests.queue.support import give, take
 from tests.support import HOSTILE, command, make_member, make_posts, make_project, set_gold, vote
 
@@ -213,6 +214,17 @@ def test_an_unknown_domain_is_refused(project):
         prevalence(project, "--domain", "west")
 
 
+def test_a_queued_sample_asks_nobody_to_judge_posts_with_gold_labels(project, run_jobs):
+    truth = forum(project)
+    label(project, truth, settled := list(truth)[:500])
+    queue_sample(project.runs.get(), None, margin=0.05, share=0.2, user=make_member(project, "researcher"))
+    run_jobs()
+    lacking = set(drawn(Batch.objects.get())) - set(settled)
+    annotate(project, truth, len(lacking))
+    assert {each.post for each in project.annotations.all()} == lacking
+    assert covers(prevalence(project), 0.2)
+
+
 def test_the_page_offers_a_sample_and_then_estimates_from_it(project, client_as, run_jobs):
     truth = forum(project, domain=HOSTILE)
     client, url = client_as(project, "researcher"), reverse("prevalence", args=[project.pk])
@@ -220,13 +232,12 @@ def test_the_page_offers_a_sample_and_then_estimates_from_it(project, client_as,
     assert "There is no estimate" in page.text
     assert "<img src=x" not in page.text
     margin, size = page.context["sizes"][0]
-    client.post(
-        reverse("queue_prevalence_sample", args=[project.pk]), {"margin": margin, "share": page.context["share"]}
-    )
+    wanted = {"run": project.runs.get().pk, "margin": margin, "share": page.context["share"]}
+    client.post(reverse("queue_prevalence_sample", args=[project.pk]), wanted)
     run_jobs()
     posts = drawn(Batch.objects.get())
     assert len(posts) == size
-    assert f"with 0 of its {size} posts judged" in client.get(url).text
+    assert f"with 0 of its {size} posts finished" in client.get(url).text
     label(project, truth, posts)
     assert "An estimated" in client.get(url).text
     low, high = prevalence(project)["ci"]

@@ -90,6 +90,14 @@ def test_the_security_policy_allows_only_the_sites_own_scripts(client):
     assert directives["frame-ancestors"] == directives["object-src"] == "'none'" and "unsafe" not in str(directives)
 
 
+def test_a_changed_password_is_confirmed(client_as, project):
+    client = client_as(project, "annotator")
+    change = {"old_password": PASSWORD, "new_password1": "a fresh start", "new_password2": "a fresh start"}
+    assert "Your password is changed." in client.post(reverse("password_change"), change, follow=True).text
+    client.user.refresh_from_db()
+    assert client.user.check_password("a fresh start")
+
+
 def test_guessing_passwords_locks_the_login(client, project):
     user = make_member(project, "annotator")
     for _ in range(8):
