@@ -4,6 +4,8 @@ from typing import Any
 from urllib.parse import quote
 
 from django import template
+from django.urls import reverse
+from django.utils.html import format_html
 from django.utils.text import slugify
 
 from annotation.core.addresses import is_web_address
@@ -33,6 +35,14 @@ def table(source: Table) -> dict[str, Any]:
 @register.inclusion_tag("components/chart.html")
 def chart(figure: Chart, title: str) -> dict[str, Any]:
     return {"figure": chart_json(figure), "title": title, "file_name": slugify(title) or "chart"}
+
+
+@register.simple_tag(takes_context=True)
+def tab(context: template.Context, label: str, name: str, *args: Any, query: str = "", also: str = "") -> str:
+    """A link to the named page, marked as current on that page and on the one that `also` names."""
+    current = context["request"].resolver_match.url_name in (name, also)
+    url = reverse(name, args=args) + (f"?{query}" if query else "")
+    return format_html('<a href="{}" aria-current="page">{}</a>' if current else '<a href="{}">{}</a>', url, label)
 
 
 @register.filter

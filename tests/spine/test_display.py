@@ -4,6 +4,7 @@ import json
 
 from bs4 import BeautifulSoup
 from django.template import Context, Template
+from django.urls import resolve, reverse
 
 from annotation.core.bootstrap import Figure
 from annotation.display.charts import chart_json, interval_chart
@@ -49,3 +50,12 @@ def test_chart_labels_stay_text():
 def test_only_web_addresses_become_links():
     addresses = ["https://forum.example/t/1", " javascript:alert(1)", "data:text/html,x", "http://["]
     assert [web_url(address) for address in addresses] == ["https://forum.example/t/1", "", "", ""]
+
+
+def test_a_tab_is_current_on_its_own_page_and_on_the_one_below_it(rf):
+    request = rf.get("/")
+    request.resolver_match = resolve(reverse("case", args=[1, 2]))
+    tabs = Template('{% tab "Log" "moderation_log" 1 query="a=1" %}{% tab "Cases" "cases" 1 also="case" %}')
+    log, cases = BeautifulSoup(tabs.render(Context({"request": request})), "lxml").select("a")
+    assert log.attrs == {"href": reverse("moderation_log", args=[1]) + "?a=1"}
+    assert cases["aria-current"] == "page"
