@@ -3,7 +3,7 @@ WORKDIR /source
 COPY requirements.txt .
 RUN pip install --no-cache-dir --requirement requirements.txt
 COPY . .
-RUN pip install --no-cache-dir --no-deps . \
+RUN pip install --no-cache-dir '.[s3]' \
     && useradd --create-home workbench \
     && install -d -o workbench -m 700 /data
 USER workbench

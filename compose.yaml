@@ -1,7 +1,6 @@
 # Set POSTGRES_PASSWORD (letters and digits) and WORKBENCH_URL in a file named .env. See docs/deployment.md.
 x-workbench: &workbench
   build: .
-  image: hate-speech-workbench
   init: true
   restart: unless-stopped
   environment:
@@ -27,6 +26,8 @@ services:
   training: { <<: *workbench, command: worker training }
   postgres:
     image: postgres:17
+    # Parallel queries need more than Docker's 64 MB.
+    shm_size: 1gb
     restart: unless-stopped
     environment: { POSTGRES_USER: workbench, POSTGRES_PASSWORD: "${POSTGRES_PASSWORD:?}" }
     volumes: [postgres:/var/lib/postgresql/data]

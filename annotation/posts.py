@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
 
 from annotation import events, sql
@@ -232,9 +232,11 @@ def trainable(project: Project) -> QuerySet[Post]:
 
 
 def has_copy_in(project: Project, split: str) -> Exists:
-    # "+ 0" keeps the planner off the project's index, by which this would take quadratic time.
+    # "+ 0" keeps SQLite's planner off the project's index, by which this would take quadratic time. On PostgreSQL
+    # it would cause that, as the planner would then expect hardly any rows.
+    owner = F("project_id") + 0 if connection.vendor == "sqlite" else F("project_id")
     copies = Post.objects.filter(duplicate_group=OuterRef("duplicate_group"), split=split)
-    return Exists(copies.alias(owner=F("project_id") + 0).filter(owner=project.pk))
+    return Exists(copies.alias(owner=owner).filter(owner=project.pk))
 
 
 def thread_context(post: Post) -> list[dict[str, Any]]:

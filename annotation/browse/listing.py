@@ -83,7 +83,7 @@ def label_badges(scheme: Scheme, label: Label | None) -> list[Badge]:
 
 def prediction_text(scheme: Scheme, run: RunInfo, predicted: Predicted) -> str:
     if predicted.label is None:
-        return predicted.outcome
+        return predicted.outcome.replace("_", " ")
     name = scheme.field(run.field).name_of(predicted.label) if run.field in scheme.by_name else str(predicted.label)
     return name if predicted.score is None else f"{name} ({predicted.score:.2f})"
 

@@ -14,7 +14,7 @@ import pyarrow.parquet
 import xlsxwriter
 
 from annotation.core.progress import Silent
-from annotation.core.scheme_format import BUILTIN, builtin_scheme, read_scheme, scheme_data
+from annotation.core.scheme_format import BUILTIN, builtin_scheme, parse_scheme, read_scheme, scheme_data
 from annotation.importing.mapping import Mapping, label_columns
 from annotation.importing.plan import make_plan
 from annotation.importing.reading import open_table
@@ -41,9 +41,9 @@ def as_json(data, chance):
 
 def rules(chance):
     def read(path):
-        scheme = read_scheme(path.read_bytes())
+        scheme = read_scheme(io.BytesIO(path.read_bytes()))
         assert set(scheme.values(scheme.defaults)) <= set(scheme.by_name)
-        assert scheme_data(read_scheme(json.dumps(scheme_data(scheme)).encode())) == scheme_data(scheme)
+        assert scheme_data(parse_scheme(scheme_data(scheme))) == scheme_data(scheme)
 
     return "scheme.json", as_json(scheme_data(builtin_scheme(chance.choice(BUILTIN))), chance), read
 

@@ -1,5 +1,6 @@
 """The command line on homes of its own."""
 
+import io
 import json
 import os
 import sqlite3
@@ -7,12 +8,18 @@ import stat
 import subprocess
 import sys
 from contextlib import closing
+from unittest.mock import Mock
+from urllib.parse import urlsplit
 
 import pytest
+from django.core.management import call_command
+from django.test import Client
 from django.utils.module_loading import import_string
 
 from annotation import events
 from tests.operations.services import workbench
+from workbench.management.commands import serve
+from workbench.processes import ProcessGroup
 
 pytestmark = pytest.mark.sqlite
 
@@ -41,6 +48,19 @@ def test_an_empty_home_works_stays_private_and_fails_in_one_line(in_home, tmp_pa
         "disk": True,
         "models": True,
     }
+
+
+def test_the_first_admins_link_opens_when_the_server_listens_on_every_address(monkeypatch, db):
+    def interrupted(seconds):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(serve, "free_address", lambda host, port: host)
+    monkeypatch.setattr(serve, "ProcessGroup", lambda commands: ProcessGroup([]))
+    monkeypatch.setattr(serve, "signal", Mock())
+    monkeypatch.setattr(serve, "time", Mock(sleep=interrupted))
+    call_command("serve", "--host=0.0.0.0", stdout=(out := io.StringIO()))
+    link = urlsplit(next(word for word in out.getvalue().split() if "/setup/" in word))
+    assert Client().get(link.path, headers={"host": link.netloc}).status_code == 200
 
 
 def test_an_upgrade_keeps_a_copy_of_the_old_database(in_home, tmp_path):

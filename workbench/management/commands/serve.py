@@ -36,7 +36,9 @@ class Command(WorkbenchCommand):
             signal.signal(stop, signal.default_int_handler)
         group = ProcessGroup(commands)
         try:
-            self.announce(settings.PUBLIC_URL or f"http://{'localhost' if ':' in host else host}:{port}")
+            self.announce(
+                settings.PUBLIC_URL or f"http://{host if host in settings.ALLOWED_HOSTS else 'localhost'}:{port}"
+            )
             with suppress(KeyboardInterrupt):
                 while True:
                     time.sleep(1)
