@@ -77,7 +77,8 @@ def label_badges(scheme: Scheme, label: Label | None) -> list[Badge]:
         text = main.name_of(value) if plain else f"{main.label}: {main.name_of(value)}"
         badges.append(Badge(text, "bad" if main.is_binary and value else ""))
     if label.disputed:
-        badges.append(Badge("tied" if label.has_tie else "disputed", "warn"))
+        tie = "tied" if value is None else "tied on another field"
+        badges.append(Badge(tie if label.has_tie else "disputed", "warn"))
     return badges
 
 

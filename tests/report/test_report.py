@@ -15,6 +15,9 @@ from tests.active.support import forum, train
 from tests.browsing import accessibility_faults, new_page
 from tests.support import HOSTILE, make_project, vote
 
+# In CSS pixels, inside margins of a centimetre and a chart's frame.
+A4_TEXT_WIDTH = 684
+
 
 def full_project():
     project, truth = make_project(name=HOSTILE[:-2], overlap=2), {}
@@ -79,5 +82,7 @@ def test_the_downloaded_file_works_offline_with_its_downloads(db, client_as, run
     assert {row["Estimate"] for row in csv.DictReader(io.StringIO(downloaded("#prevalence", "CSV")))} == {"0.25"}
     assert r"\begin{tabular}" in downloaded("#agreement", "LaTeX")
     assert downloaded("#agreement", "SVG").startswith("<svg")
+    page.emulate_media(media="print")
+    assert page.locator(".main-svg").first.bounding_box()["width"] < A4_TEXT_WIDTH
     assert page.problems == accessibility_faults(page) == []
     page.context.close()
