@@ -105,7 +105,7 @@ class Table:
         grid = [self.columns, *([cell.with_interval for cell in row] for row in self.cells)]
         widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
         pads = [str.rjust if numeric else str.ljust for numeric in self.numeric]
-        rows = ["  ".join(pad(*cell) for pad, *cell in zip(pads, row, widths, strict=True)) for row in grid]
+        rows = ["  ".join(pad(text, width) for pad, text, width in zip(pads, row, widths, strict=True)) for row in grid]
         lines = filter(None, [self.title, *rows, *textwrap.wrap(self.note, 110)])
         return "\n".join("".join(c if c.isprintable() else " " for c in line).rstrip() for line in lines)
 

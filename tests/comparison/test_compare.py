@@ -35,6 +35,13 @@ def test_grens_tables(project, matrix, scores):
     assert matrix != TABLE_6 or round(result["mcnemar_p"], 3) == 0.137
 
 
+@pytest.mark.parametrize(("matrix", "warned"), [(TABLE_6, False), ([[40, 2, 1, 3], [4, 2, 1, 9]], True)])
+def test_a_difference_that_rests_on_few_posts_carries_a_caution(project, matrix, warned):
+    fill(project, matrix)
+    call_command("compare", project.name, "model", "llm", stdout=(output := StringIO()))
+    assert ("The runs differ on only 6 posts" in " ".join(output.getvalue().split())) == warned
+
+
 def test_gpt_toxic(project, shared_data):
     mapping = ["--text", "tweet", "--gold", "1T_C", "--prediction", "gpt4=G4T_C", "--prediction", "gpt35=G3T_C"]
     command("import_data", project.name, shared_data / "gpt-toxic/400_piece.csv", *mapping)
