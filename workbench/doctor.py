@@ -1,5 +1,6 @@
 """Looks at each part that the workbench needs, and says what it finds."""
 
+import logging
 import shutil
 from collections.abc import Callable
 from typing import Any
@@ -76,6 +77,7 @@ def examine(*, with_device: bool) -> dict[str, dict[str, Any]]:
         try:
             ok, detail = part()
         except Exception as error:
+            logging.exception("The check of the %s failed", part.__name__)
             ok, detail = False, explain(error)
         findings[part.__name__] = {"ok": ok, "detail": detail}
     return findings

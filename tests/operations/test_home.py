@@ -18,6 +18,7 @@ from django.utils.module_loading import import_string
 
 from annotation import events
 from tests.operations.services import workbench
+from workbench.doctor import examine
 from workbench.management.commands import serve
 from workbench.processes import ProcessGroup
 
@@ -61,6 +62,13 @@ def test_the_first_admins_link_opens_when_the_server_listens_on_every_address(mo
     call_command("serve", "--host=0.0.0.0", stdout=(out := io.StringIO()))
     link = urlsplit(next(word for word in out.getvalue().split() if "/setup/" in word))
     assert Client().get(link.path, headers={"host": link.netloc}).status_code == 200
+
+
+def test_the_doctor_tries_to_write_to_a_bucket(settings, db):
+    settings.S3_BUCKET = "posts"
+    for backend, ok in (("django.core.files.storage.InMemoryStorage", True), ("not.installed.Storage", False)):
+        settings.STORAGES = settings.STORAGES | {"default": {"BACKEND": backend}}
+        assert examine(with_device=False)["storage"]["ok"] is ok
 
 
 def test_an_upgrade_keeps_a_copy_of_the_old_database(in_home, tmp_path):
