@@ -7,6 +7,7 @@ from html import unescape
 from typing import Any
 from urllib.parse import parse_qs, urljoin, urlsplit
 
+from benchmarks.form_walk import forms_of, time_forms
 from benchmarks.support import report, session_cookie
 
 # A filter's chips would lead to every subset of its parts.
@@ -50,7 +51,7 @@ def time_pages(project: Any) -> None:
     prefix = f"/p/{project.pk}/"
     waiting, seen, times = [prefix, *(prefix + path for path in TYPED)], set(), []
     jobs: list[float] = []
-    most_queries = 0
+    most_queries, forms = 0, {}
     labelled = project.labels.values_list("post_id", flat=True)[0]
     while waiting:
         url = urlsplit(waiting.pop(0))
@@ -75,7 +76,8 @@ def time_pages(project: Any) -> None:
                 f"  {visits[0]:7.0f} ms, then {visits[1]:5.0f} ms, {queries.count:3} queries  {url.geturl()[:110]}",
                 flush=True,
             )
-        links = [] if response.streaming else LINK.findall(response.text)
+        html = "" if response.streaming else response.text
+        links, forms = LINK.findall(html), forms_of(url.geturl(), html) | forms
         waiting += [link for found in links if (link := urljoin(url.path, unescape(found))).startswith(prefix)]
     for visit, milliseconds in zip(("first", "second"), zip(*times, strict=True), strict=True):
         report(f"{len(times)} pages, {visit} visit: median", statistics.median(milliseconds), "ms")
@@ -90,6 +92,7 @@ def time_pages(project: Any) -> None:
     if jobs:
         report(f"{len(jobs)} jobs that pages started: median", statistics.median(jobs), "s")
         report(f"{len(jobs)} jobs that pages started: slowest", max(jobs), "s")
+    time_forms(client, [form for form in forms.values() if form[0].startswith(prefix)], PAGE_LIMIT_MS)
     project.stored_reports.all().delete()
 
 

@@ -72,12 +72,10 @@ def time_api(project: Any) -> None:
 
 
 def time_commands(home: Path) -> None:
-    with LLMServer() as llm:
-        for command in [*COMMANDS, ["backup", str(home / "backup.zip")]]:
-            started, environment = time.perf_counter(), os.environ | {"OPENAI_BASE_URL": llm.url, "OPENAI_API_KEY": "-"}
-            quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-            subprocess.run([*WORKBENCH, *command], check=True, env=environment, **quiet)
-            report(f"workbench {' '.join(command[:3])}", time.perf_counter() - started, "s")
+    for command in [*COMMANDS, ["backup", str(home / "backup.zip")]]:
+        started = time.perf_counter()
+        subprocess.run([*WORKBENCH, *command], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        report(f"workbench {' '.join(command[:3])}", time.perf_counter() - started, "s")
     (home / "backup.zip").unlink()
 
 
@@ -130,14 +128,16 @@ def main() -> None:
     if not project:
         project = build(arguments.shared, NAME, arguments.posts)
         make_member(project, "admin")
-    if "pages" in arguments.parts:
-        time_pages(project)
-    if "api" in arguments.parts:
-        time_api(project)
-    if "commands" in arguments.parts:
-        time_commands(home)
-    if "answers" in arguments.parts:
-        time_answers(project, arguments.shared, home)
+    parts = {
+        "pages": lambda: time_pages(project),
+        "api": lambda: time_api(project),
+        "commands": lambda: time_commands(home),
+        "answers": lambda: time_answers(project, arguments.shared, home),
+    }
+    with LLMServer() as llm:
+        os.environ.update(OPENAI_BASE_URL=llm.url, OPENAI_API_KEY="none")
+        for part in arguments.parts:
+            parts[part]()
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from annotation.core.progress import Reporter
 from annotation.jobs.running import run_here
 from annotation.jobs.services import fail_silent_jobs, running_job, start_job
 from annotation.models import Job, Project
+from annotation.stored.lookups import in_time
 from models_app.judging.evaluation import record_metrics
 from models_app.models import Run
 from models_app.predictions import active_run, create_run, free_name, publish
@@ -30,7 +31,7 @@ TRAIN_JOB = f"{__name__}.train_job"
 def plan_run(project: Project, plan: Plan, *, name: str = "", user: User | None = None) -> Run:
     """Checks the plan and the labels, and records a run that `carry_out` then trains."""
     plan = complete(project, plan)
-    check_labels(project, plan)
+    in_time(project, lambda: check_labels(project, plan))  # the job checks again
     with transaction.atomic():
         sql.lock(project)
         run = create_run(
