@@ -5,6 +5,7 @@ import os
 import sys
 
 from annotation.core.errors import UserError
+from workbench import __version__
 
 WITHOUT_DATABASE = {"help", "--help", "-h", "check", "makemigrations", "migrate", "parse_page", "run_job", "doctor"}
 
@@ -38,6 +39,9 @@ def run(arguments: list[str]) -> None:
     import django
     from django.core.management import execute_from_command_line
 
+    if arguments[0] in ("version", "--version"):
+        print(__version__)
+        return
     django.setup()
     if arguments[0] not in WITHOUT_DATABASE and "--help" not in arguments:
         from workbench.database import migrate_if_needed

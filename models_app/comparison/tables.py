@@ -1,11 +1,10 @@
 """A comparison in sentences and tables, for its page, the command, the report and the studies."""
 
 from annotation.core.errors import UserError
-from annotation.core.wording import counted
 from annotation.display.tables import Cell, Table
 from models_app.comparison.core.three_way import BOTH_RIGHT, ONLY_A, ONLY_B
 from models_app.comparison.services import Comparison, Group
-from models_app.ml.metrics import FEW_POSTS, METRICS
+from models_app.ml.metrics import METRICS
 
 TONES = {BOTH_RIGHT: "", ONLY_A: "strong", ONLY_B: "strong"}
 BINARY_METRICS = ("f1", "precision", "recall", "accuracy")
@@ -55,8 +54,6 @@ def cautions(comparison: Comparison) -> list[str]:
     if ties := len(comparison.on_ties[0]):
         moved = f" Settling them could give {comparison.metric_title}: {'; '.join(ranges)}." if ranges else ""
         found.append(f"Open ties left out: {ties:,}.{moved}")
-    if comparison.table.difference.ci and (apart := int((comparison.table.a != comparison.table.b).sum())) < FEW_POSTS:
-        found.append(f"The runs differ on only {counted(apart, 'post')}, so the difference's interval is too narrow.")
     found += [f"The scheme has changed the labels since “{run.name}” was made." for run in runs if run.stale]
     return found
 

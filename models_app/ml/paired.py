@@ -1,13 +1,14 @@
 """Whether two runs differ on the same posts. NumPy alone."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import lgamma, log
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from annotation.core.bootstrap import MAX_GROUPS, Bootstrap, Figure
-from models_app.ml.metrics import METRICS, NO_POSTS, tallies
+from models_app.ml.metrics import FEW_POSTS, METRICS, NO_POSTS, tallies
 
 SHUFFLES = 2000
 
@@ -20,9 +21,17 @@ def difference(
         return Figure.undefined(NO_POSTS)
     of_sums = METRICS[metric].of_sums
     both = np.stack([tallies(truth, first, classes), tallies(truth, second, classes)], axis=1)
-    return bootstrap.estimate(
+    found = bootstrap.estimate(
         both, lambda sums: of_sums(sums[..., 0, :, :]) - of_sums(sums[..., 1, :, :]), METRICS[metric].undefined
     )
+    return if_enough_differ(found, first, second)
+
+
+def if_enough_differ(gap: Figure, first: ArrayLike, second: ArrayLike) -> Figure:
+    """On a handful of differing posts, a resampled interval covers the truth as seldom as half the time."""
+    apart = int(np.count_nonzero(np.not_equal(first, second)))
+    reason = f"An interval needs {FEW_POSTS} posts on which the runs differ; there are {apart}."
+    return replace(gap, ci=None, reason=reason) if gap.ci and apart < FEW_POSTS else gap
 
 
 def randomisation_p(

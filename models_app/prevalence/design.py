@@ -57,7 +57,10 @@ def find_design(run: Run, population: Population, labels: Labels) -> Design:
     skipped = population.mask(Skip.objects.filter(annotator__project=run.project).values_list("post_id", flat=True))
     sources = find_sources(run, population, labels.judged, labels.judged | skipped, seen)
     for domain in range(len(population.names["domain"])):
-        add_domain(design, population, population.domain == domain, sources.get(domain, []), seen)
+        add_domain(design, population, inside := population.domain == domain, sources.get(domain, []), seen)
+        # Annotators may skip one domain far more than another, so its answered posts stand for its unanswered ones.
+        if (drawn := inside & (design.hits > 0)).any():
+            design.rates[inside] *= labels.judged[drawn].mean()
     return design
 
 

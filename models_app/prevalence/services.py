@@ -23,7 +23,9 @@ SCORED_ENOUGH = 0.99
 # Up to this share of posts may lack a label in a census (the interval allows for them), or a chance in a sample.
 NEGLIGIBLE = 0.02
 NO_SAMPLE = "No post here was both drawn at random and labelled, outside the run’s training posts."
-NO_CHANCE = "Some of these posts had no chance of being drawn: they arrived later, or lie in a domain with no sample."
+NO_CHANCE = (
+    "Some of these posts had no chance of being drawn: they arrived later, or lie in a domain with no labelled sample."
+)
 
 
 def check_scope(project: Project, domain: str | None) -> None:

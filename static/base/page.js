@@ -28,6 +28,8 @@ document.addEventListener("click", (event) => {
   } else if (button.matches(".menu-toggle")) {
     button.ariaExpanded = String(button.ariaExpanded !== "true");
   } else if (button.dataset.copy) {
+    // Browsers offer the clipboard only on HTTPS and localhost.
+    if (!navigator.clipboard) return prompt("Copy this:", button.dataset.copy);
     navigator.clipboard.writeText(button.dataset.copy).then(() => (button.textContent = "Copied"));
   }
 });

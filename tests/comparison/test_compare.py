@@ -36,10 +36,10 @@ def test_grens_tables(project, matrix, scores):
 
 
 @pytest.mark.parametrize(("matrix", "warned"), [(TABLE_6, False), ([[40, 2, 1, 3], [4, 2, 1, 9]], True)])
-def test_a_difference_that_rests_on_few_posts_carries_a_caution(project, matrix, warned):
+def test_a_difference_that_rests_on_few_posts_has_no_interval(project, matrix, warned):
     fill(project, matrix)
-    call_command("compare", project.name, "model", "llm", stdout=(output := StringIO()))
-    assert ("The runs differ on only 6 posts" in " ".join(output.getvalue().split())) == warned
+    result = command("compare", project.name, "model", "llm")
+    assert (result["f1_diff_ci"] is None) == warned == ("there are 6" in (result["reason"] or ""))
 
 
 def test_gpt_toxic(project, shared_data):

@@ -6,7 +6,8 @@ from django.urls import reverse
 
 from annotation.browse.filters import PostFilter
 from annotation.core.errors import UserError
-from annotation.models import Batch
+from annotation.models import Batch, Skip
+from annotation.people.services import annotator_for
 from annotation.posts import NewPost
 from annotation.predictions import Predicted
 from annotation.queue.services import set_ranking
@@ -128,6 +129,18 @@ def test_posts_that_had_no_chance_stop_the_estimate(project):
     assert covers(prevalence(project, "--domain", "north"), 0.2)
     forum(project, 100, every=1)
     assert "no chance" in prevalence(project, "--domain", "north")["reason"]
+
+
+def test_a_domain_that_annotators_skip_keeps_its_weight(project):
+    truth = forum(project, 600, every=20) | forum(project, 400, "south", every=1)
+    posts = drawn(draw_batch(project, Design("random", size=200), name="sample"))
+    south = [post for post in posts if post.domain == "south"]
+    label(project, truth, [post for post in posts if post.domain == "north"])
+    annotator = annotator_for(project, make_member(project, "annotator"))
+    Skip.objects.bulk_create(Skip(annotator=annotator, post=post) for post in south)
+    assert prevalence(project)["estimate"] is None
+    label(project, truth, south[:20])
+    assert prevalence(project)["estimate"] == pytest.approx(0.43, abs=0.06)
 
 
 def test_the_queues_random_share_counts_and_its_ranked_share_does_not(project):

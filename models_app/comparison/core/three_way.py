@@ -64,7 +64,8 @@ class ThreeWay:
         """A's F1 less B's, or macro-F1 with more than two classes, on the same resamples."""
         metric = metrics.METRICS[self.headline]
         gaps = metric.of_sums(self._sums[0]) - metric.of_sums(self._sums[1])
-        return self._bootstrap.figure(gaps[0], gaps[1:], metric.undefined if self.n else metrics.NO_POSTS)
+        gap = self._bootstrap.figure(gaps[0], gaps[1:], metric.undefined if self.n else metrics.NO_POSTS)
+        return paired.if_enough_differ(gap, self.a, self.b)
 
     @property
     def only_right(self) -> tuple[int, int]:
