@@ -42,5 +42,5 @@ def labels(project):
 
 
 def judgements(project):
-    rows = project.annotations.values_list("post__external_id", "annotator__name", "round", "answers")
+    rows = project.annotations.order_by("pk").values_list("post__external_id", "annotator__name", "round", "answers")
     return {row[:3]: row[3] for row in rows}

@@ -11,7 +11,7 @@ from annotation.core.errors import UserError
 from annotation.core.splits import TEST, VALIDATION
 from annotation.domains import UNNAMED
 from annotation.labels import label_code, labelled_posts, tied_posts
-from annotation.models import Post, Project
+from annotation.models import Label, Post, Project
 from annotation.posts import has_copy_in, trainable
 from models_app.ml.options import Recipe
 from models_app.training.plan import Plan
@@ -23,6 +23,8 @@ NOT_ASKED = -1
 MIN_POSTS = 10
 MIN_PER_CLASS = 2
 PLENTY = 5000
+# The first few labels mostly settle that there are enough, which spares counting them all.
+GLANCE = 300
 COLUMNS = ("pk", "text", "domain", "thread", "duplicate_group")
 
 
@@ -43,9 +45,11 @@ def within(posts: QuerySet[Post], domains: Sequence[str]) -> QuerySet[Post]:
 
 def with_label(project: Project, posts: QuerySet[Post]) -> QuerySet[Post]:
     """As a subquery, so that the database starts from the few labels and not from millions of posts."""
-    return Post.objects.filter(
-        pk__in=project.labels.filter(Exists(posts.filter(pk=OuterRef("post_id")))).values("post_id")
-    )
+    return Post.objects.filter(pk__in=labels_of(project, posts).values("post_id"))
+
+
+def labels_of(project: Project, posts: QuerySet[Post]) -> QuerySet[Label]:
+    return project.labels.filter(Exists(posts.filter(pk=OuterRef("post_id"))))
 
 
 def count_codes(project: Project, field: str, posts: QuerySet[Post]) -> Counter[Any]:
@@ -119,15 +123,23 @@ def check_labels(project: Project, plan: Plan) -> None:
     """Refuses before a job starts. It counts in the database, unless labels come from elsewhere too."""
     if not plan.method.uses_labels:
         return
+    posts = learnable(project, plan)
+    first_codes = labels_of(project, posts).values_list(label_code(plan.field, "values"), flat=True)[:GLANCE]
+    if suffices(Counter(code for code in first_codes if code is not None)):
+        return
     if plan.sources or plan.gated:
         check_counts(project, plan, Counter(row.code for row in training_labels(project, plan)))
     else:
-        check_counts(project, plan, count_codes(project, plan.field, learnable(project, plan)))
+        check_counts(project, plan, count_codes(project, plan.field, posts))
+
+
+def suffices(counts: Counter[Any]) -> bool:
+    return counts.total() >= MIN_POSTS and sum(count >= MIN_PER_CLASS for count in counts.values()) >= 2
 
 
 def check_counts(project: Project, plan: Plan, counts: Counter[Any]) -> None:
     field = project.scheme.field(plan.field)
-    if counts.total() >= MIN_POSTS and sum(count >= MIN_PER_CLASS for count in counts.values()) >= 2:
+    if suffices(counts):
         return
     where = "" if plan.folds else " in the training split"
     where += f" of {', '.join(name or UNNAMED for name in plan.domains)}" if plan.domains else ""

@@ -77,7 +77,9 @@ def test_training_in_bf16_learns_what_fp32_does(tiny_encoder, monkeypatch):
     np.testing.assert_allclose(scores(True), scores(False), atol=0.1)
 
 
-def test_running_out_of_gpu_memory_changes_the_pieces_but_not_the_result():
+def test_running_out_of_gpu_memory_changes_the_pieces_but_not_the_result(monkeypatch):
+    monkeypatch.setattr(training, "has_bf16", lambda device: False)
+
     def train(fits):
         torch.manual_seed(0)
         model, features = torch.nn.Linear(4, 1), torch.randn(16, 4)

@@ -48,7 +48,7 @@ def test_fine_tuning_draws_a_falling_loss_curve(tuned):
 def test_the_best_epoch_is_kept_not_the_last(tiny_encoder):
     data = easy_data()
     contrary = replace(data, validation=replace(data.validation, labels=1 - data.validation.labels))
-    options = {"model": tiny_encoder, **QUICK_TUNING, "warmup": 1}
+    options = {"model": tiny_encoder, **QUICK_TUNING, "warmup": 1, "learning_rate": 0.001}
     best, last = (make_estimator("finetune", options | {"best_epoch": keep}).fit(contrary) for keep in (True, False))
     assert best.report_["notes"] == ["Kept epoch 1 of 4, the best on the validation posts."]
     assert np.ptp(best.predict_proba(data.train.texts)[:, 1]) != np.ptp(last.predict_proba(data.train.texts)[:, 1])
