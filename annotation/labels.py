@@ -182,3 +182,8 @@ def tied_posts(project: Project, field_name: str) -> QuerySet[Post]:
 def votes(project: Project) -> QuerySet[Annotation]:
     """The judgements that count: no training round, test or gold check."""
     return project.annotations.filter(purpose=Annotation.Purpose.REGULAR)
+
+
+def votes_on(post_ids: Iterable[int]) -> QuerySet[Annotation]:
+    """With a filter on the project as well, SQLite would read all of its judgements to find these."""
+    return Annotation.objects.filter(post__in=post_ids, purpose=Annotation.Purpose.REGULAR)

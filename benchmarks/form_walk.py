@@ -1,5 +1,6 @@
 """Submits every form that the pages show, as it is filled in, and rolls back what it did."""
 
+import re
 import statistics
 import time
 from typing import Any
@@ -22,7 +23,8 @@ def forms_of(url: str, html: str) -> dict[tuple[Any, ...], Submission]:
         for button in form.select("button:not([type=button])"):
             pressed = {str(button["name"]): [str(button.get("value", ""))]} if button.has_attr("name") else {}
             target = urljoin(url, str(button.get("formaction", action)))
-            found[resolve(urlsplit(target).path).url_name, *pressed] = (target, filled(form) | pressed)
+            kind = re.sub("[0-9]+", "N", str(pressed))
+            found[resolve(urlsplit(target).path).url_name, kind] = (target, filled(form) | pressed)
     return found
 
 

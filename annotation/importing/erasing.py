@@ -41,8 +41,10 @@ def find_author(projects: list[Project], author: str) -> list[Trace]:
     traces = []
     for project in projects:
         pseudonyms = {pseudonym(project, domain, author) for domain in domains(project)}
-        posts = project.posts.exclude(author="").filter(author__in=pseudonyms)
-        traces += [Trace(project, *row) for row in posts.values_list("domain", "author").annotate(Count("pk"))]
+        # Pseudonyms are the project's own. Naming it too would draw SQLite's planner away from the index of authors.
+        posts = Post.objects.exclude(author="").filter(author__in=pseudonyms)
+        counts = posts.values_list("author", "project_id", "domain").annotate(Count("pk"))
+        traces += [Trace(project, domain, name, n) for name, owner, domain, n in counts if owner == project.pk]
     return traces
 
 

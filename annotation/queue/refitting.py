@@ -7,7 +7,7 @@ from django.db import transaction
 
 from annotation import sql
 from annotation.core.chunks import chunked
-from annotation.labels import votes
+from annotation.labels import votes_on
 from annotation.models import Draw, Project, Slot
 from annotation.queue.filling import DONE, FREE, REGULAR, REPEAT, next_rank
 
@@ -18,7 +18,7 @@ def surpluses(project: Project, post_ids: Iterable[int]) -> Iterator[tuple[list[
         slots = defaultdict(list)
         for slot in Slot.objects.filter(post__in=ids, purpose=REGULAR, tie_break=False).select_related("batch"):
             slots[slot.post_id].append(slot)
-        cast = Counter(votes(project).filter(post__in=list(slots)).values_list("post", flat=True))
+        cast = Counter(votes_on(list(slots)).values_list("post", flat=True))
         for post, its in slots.items():
             overlap = max((slot.batch and slot.batch.overlap) or project.overlap for slot in its)
             yield its, cast[post] + sum(slot.state != DONE for slot in its) - overlap

@@ -14,7 +14,7 @@ from annotation.core.bootstrap import Ints
 from annotation.core.chunks import chunked
 from annotation.core.scheme import Field, Scheme
 from annotation.display.tables import Cell, Table
-from annotation.labels import votes
+from annotation.labels import votes_on
 from annotation.models import Post
 from annotation.predictions import RunInfo
 from models_app.comparison import causes
@@ -66,7 +66,7 @@ def cards(comparison: Comparison, post_ids: list[int]) -> list[Card]:
     project, field = comparison.project, comparison.field
     posts = Post.objects.select_related("label").in_bulk(post_ids)
     people = defaultdict(list)
-    for vote in votes(project).filter(post_id__in=post_ids).select_related("annotator").order_by("pk"):
+    for vote in votes_on(post_ids).select_related("annotator").order_by("pk"):
         people[vote.post_id].append((judge_name(vote), vote_text(project.scheme, field, vote.answers)))
     runs = [said_by(comparison, run, list(posts.values())) for run in (comparison.a, comparison.b)]
     labels = {pk: label_cell(field, getattr(post, "label", None)).text for pk, post in posts.items()}

@@ -25,7 +25,7 @@ T = TypeVar("T")
 MOST_SHOTS = 50
 LONGEST_INSTRUCTIONS = 100_000
 LONGEST_EXAMPLE = 1500
-CANDIDATES = 3000
+CANDIDATES = 1500
 
 
 def single_choice(scheme: Scheme, name: str | None) -> Field:
