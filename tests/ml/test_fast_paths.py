@@ -9,6 +9,7 @@ from models_app.ml.data import Context
 from models_app.ml.neural import packed, scoring, training
 from models_app.ml.neural.batches import Batch, by_token_budget, shuffled_by_length
 from models_app.ml.neural.devices import ShrinkingBatches, has_onednn
+from models_app.ml.neural.kernels import dropped
 from models_app.ml.neural.loading import Tokenizer, load_model
 from models_app.ml.neural.scoring import Encoder, Scorer
 from models_app.ml.registry import make_estimator
@@ -61,6 +62,20 @@ def test_masked_word_gradients_match(folder, attention, monkeypatch):
     gradients = [torch.autograd.grad(logits.logsumexp(1).sum(), weights) for logits in (ours, theirs)]
     torch.testing.assert_close(ours, theirs, atol=1e-5, rtol=1e-4)
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.5, 0.9])
+def test_dropout_drops_its_share_everywhere_and_keeps_the_mean(rate):
+    torch.manual_seed(0)
+    values = dropped(torch.ones(50_001, 4, dtype=torch.bfloat16), rate).float()
+    np.testing.assert_allclose((values == 0).float().mean(0), rate, atol=0.01)
+    assert values.mean().item() == pytest.approx(1, abs=0.02)
+
+
+def test_attention_with_dropout_matches_where_nothing_is_dropped():
+    torch.manual_seed(0)
+    batch, qkv = Batch([[1] * 5, [1] * 5, [1] * 3], CPU), torch.randn(13, 3, 2, 8)
+    torch.testing.assert_close(packed.attend_by_runs(qkv, batch, 1e-30), packed.attend_padded(qkv, batch, 0.0))
 
 
 def test_a_model_that_int8_would_spoil_stays_in_fp32(tiny_encoder, monkeypatch):

@@ -1,4 +1,4 @@
-"""The matrix products of an encoder, which take nearly all of its time."""
+"""The matrix products of an encoder, and its dropout, which take nearly all of its time."""
 
 from collections.abc import Callable
 
@@ -17,6 +17,15 @@ def fixed_product(weight: Tensor, bias: Tensor) -> Product:
         packed = torch.ops.mkldnn._reorder_linear_weight(weight, 1024)
         return lambda inputs: torch.ops.mkldnn._linear_pointwise(inputs.to(bias.dtype), packed, bias, "none", [], "")
     return lambda inputs: functional.linear(inputs, weight, bias)
+
+
+def dropped(values: Tensor, rate: float) -> Tensor:
+    """Dropout. A processor draws random numbers slowly and on one thread, so each draw here decides four values."""
+    if not rate or values.device.type != "cpu":
+        return functional.dropout(values, rate)
+    draws = torch.empty(-(-values.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
+    kept = draws.view(torch.int16)[: values.numel()].view(values.shape) >= int((rate - 0.5) * 2**16)
+    return values * kept.view(torch.uint8).to(values.dtype) * (1 / (1 - rate))
 
 
 class Int8Product:

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from models_app.ml.neural.batches import Batch
-from models_app.ml.neural.kernels import Product
+from models_app.ml.neural.kernels import Product, dropped
 
 FAMILY = ("bert", "roberta", "xlm-roberta", "camembert")
 ProductMaker = Callable[[Sequence[nn.Linear]], Product]
@@ -40,7 +40,10 @@ def attend_by_runs(qkv: Tensor, batch: Batch, dropout: float) -> Tensor:
     outputs = []
     for shape, part in zip(batch.runs, qkv.split([count * length for count, length in batch.runs]), strict=True):
         query, key, value = part.unflatten(0, shape).permute(2, 0, 3, 1, 4)
-        attended = functional.scaled_dot_product_attention(query, key, value, dropout_p=dropout)
+        if dropout:  # for which torch has no fused kernel on a processor, and would go back to fp32
+            attended = dropped((query * query.shape[-1] ** -0.5 @ key.mT).softmax(-1), dropout) @ value
+        else:
+            attended = functional.scaled_dot_product_attention(query, key, value)
         outputs.append(attended.transpose(1, 2).flatten(0, 1).flatten(1))
     return outputs[0] if len(outputs) == 1 else torch.cat(outputs)
 
@@ -79,7 +82,7 @@ class Layer:
 
 
 def _add_and_norm(block: Any, update: Tensor, hidden: Tensor) -> Tensor:
-    return block.LayerNorm(block.dropout(update) + hidden)
+    return block.LayerNorm(dropped(update, block.dropout.p * block.training) + hidden)
 
 
 class PackedNetwork:
