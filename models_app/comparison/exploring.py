@@ -25,7 +25,7 @@ from models_app.models import Run
 from models_app.predictions import read_predictions
 from models_app.training.explaining import Piece, highlights
 
-POSTS_A_SIDE = 2000
+POSTS_A_SIDE = 1500
 GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 

@@ -63,9 +63,10 @@ def test_a_slow_count_arrives_without_reloading_the_page(transactional_db, page_
     page = page_as(project, "researcher")
     page.goto(reverse("export", args=[project.pk]))
     expect(page.get_by_role("link", name="Counting…")).to_be_visible()
+    expect(page.get_by_role("button", name="Export")).to_have_text("Export")
     page.get_by_role("searchbox").fill("half a wo")
     run_jobs()
-    expect(page.get_by_role("button", name="Export 3 rows")).to_be_visible()
+    expect(page.get_by_role("button", name="Export")).to_have_text("Export 3 rows")
     expect(page.get_by_role("searchbox")).to_have_value("half a wo")
 
 
