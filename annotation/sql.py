@@ -95,8 +95,8 @@ def time_limit(seconds: float) -> Iterator[None]:
             raise TooSlow from error
 
 
-def refresh_statistics() -> None:
+def refresh_statistics(*only: type[Model]) -> None:
     """After a bulk load. Until then PostgreSQL plans for tables as they were, which can make a query take minutes."""
     # Statistics outlive a rollback, so inside a transaction they could describe rows that never exist.
     if connection.vendor == "postgresql" and not connection.in_atomic_block:
-        execute("ANALYZE")
+        execute(f"ANALYZE {', '.join(model._meta.db_table for model in only)}")

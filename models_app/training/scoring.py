@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from math import ceil
+from typing import Any
 
 import numpy as np
 from django.db import transaction
@@ -94,17 +95,23 @@ class Scorer:
 
 
 def unscored(run: Run, posts: QuerySet[Post]) -> QuerySet[Post]:
-    return posts.filter(~Exists(Prediction.objects.filter(run=run, post=OuterRef("pk"))))
+    return posts.filter(~has_row(Prediction.objects.all(), run))
+
+
+def has_row(rows: QuerySet[Any], run: Run) -> Exists:
+    # PostgreSQL expects a new run to have no rows, and without "+ 0" would read them all again for every post.
+    return Exists(rows.alias(owner=F("run_id") + 0).filter(owner=run.pk, post=OuterRef("pk")))
 
 
 def score_labelled(scorer: Scorer, reporter: Reporter) -> None:
     """Only the posts that the run can be judged on: those with a label or a tie that it did not train on."""
     run = scorer.run
-    untrained = run.project.posts.filter(~Exists(SeenLabel.objects.filter(run=run, post=OuterRef("pk"), role="train")))
+    untrained = run.project.posts.filter(~has_row(SeenLabel.objects.filter(role="train"), run))
     post_ids = list(with_label(run.project, untrained).values_list("pk", flat=True))
     for done in range(0, len(post_ids), CHUNK):
         reporter.progress(done, len(post_ids), "Scoring labelled posts")
         scorer.score_posts(post_ids[done : done + CHUNK])
+    sql.refresh_statistics(Prediction, SeenLabel)
 
 
 def score_pool(scorer: Scorer, reporter: Reporter) -> int:
@@ -120,6 +127,7 @@ def score_pool(scorer: Scorer, reporter: Reporter) -> int:
     if span["posts"]:
         work = Work(run.project_id, f"Help {run.name} score", f"{__name__}.shard_scorer", [run.pk])
         lead(work, id_ranges(**span), scorer.score_shard, report)
+        sql.refresh_statistics(Prediction, SeenLabel)
     training.update(covers_pool=True)
     return int(span["posts"])
 
