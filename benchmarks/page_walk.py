@@ -44,6 +44,7 @@ def time_pages(project: Any) -> None:
     from django.test import Client
     from django.urls import resolve
 
+    import workbench.wsgi  # noqa: F401  (starts as a web process does)
     from annotation.labels import refresh_labels
 
     client = Client(headers={"host": "localhost"})

@@ -62,6 +62,10 @@ class PostSheet:
     def count(self) -> int:
         return self.posts.count()
 
+    def with_rows(self) -> QuerySet[Post]:
+        """The posts that can give a row of this kind."""
+        return self.posts
+
     def own_columns(self) -> Columns:
         return {}
 
@@ -77,7 +81,7 @@ class PostSheet:
     @cached_property
     def post_ids(self) -> Sequence[int]:
         """Fixed once, so that a costly filter runs once and posts that arrive meanwhile stay out."""
-        return array("q", self.posts.order_by("pk").values_list("pk", flat=True).iterator(10_000))
+        return array("q", self.with_rows().order_by("pk").values_list("pk", flat=True).iterator(10_000))
 
     def id_lists(self) -> Iterator[str]:
         return (", ".join(map(str, ids)) for ids in chunked(self.post_ids, POSTS_A_BATCH))
@@ -108,6 +112,9 @@ class AnnotationSheet(PostSheet):
 
     def count(self) -> int:
         return self.posts.filter(annotations__purpose=Annotation.Purpose.REGULAR).count()
+
+    def with_rows(self) -> QuerySet[Post]:
+        return self.posts.filter(pk__in=self.project.annotations.values("post_id"))
 
     def own_columns(self) -> Columns:
         return {"annotator": str, "round": int} | _field_columns(self.fields) | layout.ANNOTATION_COLUMNS
