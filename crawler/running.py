@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from annotation.core.errors import UserError
 from annotation.core.progress import Reporter
 from annotation.jobs.services import open_jobs
+from annotation.queue.yielding import in_turns
 from crawler.fetching.client import NetworkFailure
 from crawler.fetching.fetcher import Fetched, PageRefused, SiteUnavailable
 from crawler.fetching.guard import PrivateAddress
@@ -26,6 +27,7 @@ from crawler.services import HANDLER
 from crawler.storing import Visit, store
 
 PAGES_AT_A_TIME = 32
+PAGES_A_TURN = 2
 CONNECTIONS_WITHOUT_DELAY = 4
 SECONDS_BETWEEN_COMMITS = 1
 TURNS_PER_PAGE = 2
@@ -139,7 +141,8 @@ class _Run:
         crawl.seconds += now - self.committed
         crawl.retries = self.retries_before + fetcher.retries
         visits, self.visits, self.committed = self.visits, [], now
-        store(crawl, self.frontier, visits)
+        for part in in_turns(visits, PAGES_A_TURN):
+            store(crawl, self.frontier, list(part))
         if (pause := fetcher.pace.seconds_to_wait) > fetcher.pace.delay + 2:
             self.reporter.progress(0, 0, f"The forum is busy. Waiting {pause:.0f} s")
         else:

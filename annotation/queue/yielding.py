@@ -11,7 +11,7 @@ from annotation.models import Slot
 from annotation.queue.serving import LEASE
 
 T = TypeVar("T")
-ROWS_A_TURN = 100
+ROWS_A_TURN = 40
 # Longer than a waiting SQLite writer sleeps between its tries.
 PAUSE_SECONDS = 0.03
 RECENTLY = timedelta(minutes=2)
@@ -21,11 +21,11 @@ def people_are_annotating() -> bool:
     return Slot.objects.filter(state=Slot.State.LEASED, lease_until__gt=timezone.now() + LEASE - RECENTLY).exists()
 
 
-def in_turns(rows: Sequence[T]) -> Iterator[Sequence[T]]:
+def in_turns(rows: Sequence[T], size: int = ROWS_A_TURN) -> Iterator[Sequence[T]]:
     """The rows at once, or a few at a time with pauses. Write each part in a transaction of its own."""
-    if not people_are_annotating():
+    if len(rows) <= size or not people_are_annotating():
         yield rows
         return
-    for start in range(0, len(rows), ROWS_A_TURN):
-        yield rows[start : start + ROWS_A_TURN]
+    for start in range(0, len(rows), size):
+        yield rows[start : start + size]
         time.sleep(PAUSE_SECONDS)

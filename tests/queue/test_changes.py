@@ -100,7 +100,7 @@ def test_an_import_writes_in_short_turns_while_someone_annotates(tmp_path):
     project, _, (ann, _) = setting(1)
     assert [len(part) for part in in_turns(range(250))] == [250]
     take(project, ann)
-    assert [len(part) for part in in_turns(range(250))] == [100, 100, 50]
+    assert [len(part) for part in in_turns(range(250), 100)] == [100, 100, 50]
     (tmp_path / "posts.csv").write_text("text,label\n" + "".join(f"Imported post {n},{n % 2}\n" for n in range(250)))
     assert command("import_data", project.name, tmp_path / "posts.csv", "--gold=label")["created"] == 250
     assert project.labels.count() == 250
