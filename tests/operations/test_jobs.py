@@ -1,8 +1,10 @@
 """Jobs on real workers, on both backends, with things being killed."""
 
 import os
+import random
 import signal
 import subprocess
+import time
 from contextlib import closing
 from datetime import timedelta
 
@@ -72,6 +74,25 @@ def test_embedded_workers_cancel_survive_kills_and_stop_with_ctrl_c(project, tmp
         assert site.process.wait(30) == 0
         assert all(map(gone, everything)) and not listening(site.port)
         assert reaches(long, "failed")
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_worker_killed_at_random_moments_leaves_no_job_hanging(project, tmp_path):
+    rng = random.Random(0)
+    with Site() as site:
+        for turn in range(4):
+            [worker] = eventually(lambda: site.children("worker", "training"))
+            go = tmp_path / str(turn)
+            job = start_job(project, f"{HANDLERS}.wait_for_file", {"path": str(go)}, title="Long", queue="training")
+            time.sleep(rng.uniform(0, 1.5))
+            worker.kill()
+            assert gone(worker)
+            sent(job)  # spares the wait until its silence is noticed
+            go.touch()
+            eventually(lambda job=job: job.refresh_from_db() or not job.is_open)
+            if job.state == "failed":
+                retry_job(job)
+            assert reaches(job, "done").result == {"summary": "The file is there."}
 
 
 @pytest.mark.django_db(transaction=True)
